@@ -1,0 +1,5 @@
+"""`python -m rsgeo`."""
+
+from rsgeo.cli.main import main
+
+main(prog_name="rsgeo")

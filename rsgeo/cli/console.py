@@ -1,0 +1,113 @@
+"""Results to stdout; progress and logs to stderr."""
+
+import functools
+import json
+import logging
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from rsgeo.errors import RsgeoError
+
+# In a log file every redraw of the bar stays, so it is redrawn seldom.
+_REDRAW_SECONDS = {True: 0.2, False: 15.0}
+_JSON_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Console:
+    as_json: bool
+    quiet: bool
+
+    def result(self, record: Any, lines: list[str]) -> None:
+        if self.as_json:
+            click.echo(json.dumps(record))
+        else:
+            click.echo("\n".join(lines))
+
+    @staticmethod
+    def facts(values: Mapping[str, str]) -> list[str]:
+        titles = [f"{name if name == 'rsgeo' else name[0].upper() + name[1:]}:" for name in values]
+        width = max(map(len, titles), default=0)
+        return [f"{t:<{width}} {value}" for t, value in zip(titles, values.values(), strict=True)]
+
+    @staticmethod
+    def table(rows: list[list[str]]) -> list[str]:
+        first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+        return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
+
+    @contextmanager
+    def progress(self, unit: str, device: str = "") -> Iterator[Callable[[float, float], None]]:
+        """Yield a function of (done, total)."""
+        from tqdm import tqdm
+
+        bar = None
+        printed_at = -_JSON_SECONDS
+
+        def update(done: float, total: float) -> None:
+            nonlocal bar, printed_at
+            if self.quiet:
+                return
+            if self.as_json:
+                if done >= total or time.monotonic() - printed_at > _JSON_SECONDS:
+                    click.echo(json.dumps({"done": done, "total": total, "unit": unit}), err=True)
+                    printed_at = time.monotonic()
+                return
+            if bar is None:
+                digits = 0 if total >= 100 or total % 1 == 0 else 1 if total >= 10 else 2
+                amounts = f"{{n:.{digits}f}}/{{total:.{digits}f}} {unit}"
+                bar = tqdm(
+                    total=total,
+                    initial=done,
+                    mininterval=_REDRAW_SECONDS[sys.stderr.isatty()],
+                    maxinterval=60,
+                    desc=device,
+                    bar_format="{l_bar}{bar}| " + amounts + ", {remaining} left",
+                )
+            bar.update(min(done, total) - bar.n)
+
+        try:
+            yield update
+        finally:
+            if bar is not None:
+                bar.close()
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+def with_console(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --json, -q and -v, pass a Console first, and show each failure as one message."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print results and progress as JSON.")
+    @click.option("-q", "--quiet", is_flag=True, help="Print no progress.")
+    @click.option("-v", "--verbose", is_flag=True, help="Log details, and GDAL's warnings.")
+    @functools.wraps(command)
+    def run(as_json: bool, quiet: bool, verbose: bool, **options: Any) -> None:
+        log = logging.getLogger("rsgeo")
+        log.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
+        log.handlers = [_AboveTheBar()]
+        logging.getLogger("rasterio").handlers = (
+            log.handlers if verbose else [logging.NullHandler()]
+        )
+        # Unwinding, unlike dying, removes the drafts of outputs.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            command(Console(as_json, quiet), **options)
+        except (RsgeoError, OSError) as error:
+            log.debug("Where it failed:", exc_info=True)
+            raise click.ClickException(str(error)) from error
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+    return run

@@ -1,0 +1,95 @@
+"""`rsgeo doctor`."""
+
+import os
+import platform
+from collections.abc import Callable
+from importlib import metadata
+
+import click
+
+from rsgeo import __version__
+from rsgeo.cli.console import Console, with_console
+from rsgeo.engine.devices import core_count, gpu_hardware, why_unusable
+from rsgeo.errors import DeviceError, ModelError, RsgeoError
+from rsgeo.extras import INSTALL_TORCH, TRAINING_MODULES, missing_modules
+
+
+@click.command()
+@with_console
+def doctor(console: Console) -> None:
+    """Check versions, devices, PROJ and the models, and say what to fix."""
+    checks: dict[str, Callable[[], str]] = {
+        "rsgeo": _rsgeo,
+        "GDAL": _gdal,
+        "PROJ": _proj,
+        "CPU": _cpu,
+        "GPU": _gpu,
+        "training": _training,
+    }
+    findings, problems = {}, {}
+    for name, check in checks.items():
+        try:
+            findings[name] = check()
+        except (RsgeoError, ImportError, OSError) as error:
+            problems[name] = str(error)
+            findings[name] = f"PROBLEM: {error}"
+    verdict = f"To fix: {', '.join(problems)}." if problems else "Nothing to fix."
+    console.result(
+        {"findings": findings, "problems": problems}, [*console.facts(findings), verdict]
+    )
+    if set(problems) - {"GPU"}:  # without its GPU rsgeo still works
+        raise SystemExit(1)
+
+
+def _rsgeo() -> str:
+    return f"{__version__} on Python {platform.python_version()}, {platform.platform(terse=True)}"
+
+
+def _gdal() -> str:
+    import pyogrio
+    import rasterio
+
+    return (
+        f"{rasterio.__gdal_version__} in rasterio {rasterio.__version__}, "
+        f"{pyogrio.__gdal_version_string__} in pyogrio {pyogrio.__version__}"
+    )
+
+
+def _proj() -> str:
+    import rasterio
+
+    from rsgeo.raster.georeference import check_proj
+
+    check_proj()
+    online = os.environ.get("PROJ_NETWORK", "").upper() in ("ON", "YES", "TRUE", "1")
+    return f"{rasterio.__proj_version__}" + "; PROJ_NETWORK lets it download datum grids" * online
+
+
+def _cpu() -> str:
+    import numpy as np
+
+    from rsgeo.engine.runtimes import OnnxRuntime
+    from rsgeo.models.catalogue import load_model, shipped_models
+
+    if not (names := list(shipped_models())):
+        raise ModelError("The shipped models are missing. Install rsgeo again.")
+    for model in map(load_model, names):
+        side = model.card.size_multiple
+        OnnxRuntime(model)(np.zeros((1, 3, side, side), np.uint8))
+    version = metadata.version("onnxruntime")
+    return f"{core_count()} cores; ONNX Runtime {version} runs {', '.join(names)}"
+
+
+def _gpu() -> str:
+    if not (device := gpu_hardware()):
+        return "no NVIDIA or Apple GPU found; models run on the CPU"
+    if reason := why_unusable(device):
+        kind = "An NVIDIA" if device == "cuda" else "An Apple"
+        raise DeviceError(f"{kind} GPU is there but can't be used: {reason}.")
+    return f"{device} works, and is used by default"
+
+
+def _training() -> str:
+    if missing_modules(TRAINING_MODULES):
+        return f"not installed; to train, {INSTALL_TORCH}"
+    return f"PyTorch {metadata.version('torch')}, timm {metadata.version('timm')}"

@@ -1,0 +1,24 @@
+"""The `rsgeo` command."""
+
+import click
+
+from rsgeo import __version__
+from rsgeo.cli.doctor import doctor
+from rsgeo.cli.evaluate import evaluate
+from rsgeo.cli.models import models
+from rsgeo.cli.roads import roads
+from rsgeo.cli.train import train
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="rsgeo")
+def main() -> None:
+    """Turn aerial, drone and satellite rasters into GIS layers.
+
+    \b
+    rsgeo roads city.tif -o roads.gpkg --preview roads.png
+    """
+
+
+for command in (roads, train, evaluate, models, doctor):
+    main.add_command(command)

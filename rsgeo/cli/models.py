@@ -1,0 +1,51 @@
+"""`rsgeo models`."""
+
+import textwrap
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from rsgeo.cli.console import Console, with_console
+
+if TYPE_CHECKING:
+    from rsgeo.models.file import Model
+
+
+@click.command()
+@click.argument("names", metavar="[NAME|PATH]...", nargs=-1)
+@with_console
+def models(console: Console, names: tuple[str, ...]) -> None:
+    """Show the shipped models, or a model file: classes, pixel sizes, scores, data and terms."""
+    from rsgeo.models.catalogue import load_model, shipped_models
+
+    found = [load_model(name) for name in names or shipped_models()]
+    console.result(
+        [asdict(model.card) | {"path": str(model.path), "sha256": model.sha256} for model in found],
+        [line for model in found for line in _describe(model)],
+    )
+
+
+def _describe(model: "Model") -> list[str]:
+    card = model.card
+    finest, coarsest = card.gsd_range
+    sections = {
+        "Task": [f"{card.task} ({card.architecture} network, {len(model.content) / 1e6:.1f} MB)"],
+        "Classes": [", ".join(card.classes)],
+        "Pixels": [f"{finest:g} to {coarsest:g} m, resampled to {card.gsd:g} m"],
+        "Scores": [
+            f"{where}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+            for where, figures in card.scores.items()
+        ],
+        "Data": card.data,
+        "Terms": [card.terms],
+        "Made by": card.commands,
+    }
+    lines = [card.name]
+    for title, entries in sections.items():
+        for position, entry in enumerate(entries):
+            lead = f"  {'' if position else title:<9}"
+            lines += textwrap.wrap(
+                entry, 100, initial_indent=lead, subsequent_indent=" " * 13, break_on_hyphens=False
+            )
+    return [*lines, ""]

@@ -1,0 +1,63 @@
+"""Choosing where a network runs."""
+
+import os
+import platform
+import re
+import shutil
+from pathlib import Path
+
+from rsgeo.errors import DeviceError
+from rsgeo.extras import INSTALL_TORCH, missing_modules, require_torch
+
+
+def core_count() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def gpu_hardware() -> str | None:
+    """The kind of GPU that this machine seems to have, found without importing PyTorch."""
+    if platform.system() == "Darwin":
+        return "mps" if platform.machine() == "arm64" else None
+    nvidia_vendor_id = "0x10de"
+    vendors = Path("/sys/class/drm").glob("card*/device/vendor")
+    if (
+        shutil.which("nvidia-smi")
+        or Path("/dev/nvidiactl").exists()
+        or any(vendor.read_text().strip() == nvidia_vendor_id for vendor in vendors)
+    ):
+        return "cuda"
+    return None
+
+
+def why_unusable(device: str) -> str | None:
+    """What keeps PyTorch from the GPU `device`, or None if nothing does."""
+    if missing_modules():
+        return f"PyTorch is not installed; {INSTALL_TORCH}"
+    import torch
+
+    if device == "mps":
+        return None if torch.backends.mps.is_available() else "PyTorch finds no Apple GPU"
+    if not torch.backends.cuda.is_built():
+        return "this PyTorch was built without CUDA; install a CUDA build of it"
+    if not torch.cuda.is_available():
+        return "PyTorch finds no CUDA GPU; check the NVIDIA driver and CUDA_VISIBLE_DEVICES"
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        return f"PyTorch can't compute on it ({str(error).splitlines()[0]})"
+    return None
+
+
+def choose_device(asked: str = "auto") -> str:
+    """A usable device. A GPU that was asked for and is absent is an error, never a slow run."""
+    if asked == "auto":
+        gpu = gpu_hardware()
+        return gpu if gpu and not why_unusable(gpu) else "cpu"
+    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", asked):
+        raise DeviceError(f"There is no device {asked!r}. Use auto, cpu, cuda, cuda:N or mps.")
+    if asked != "cpu":
+        require_torch(f"--device {asked}")
+        if reason := why_unusable(asked):
+            raise DeviceError(f"Can't use --device {asked}: {reason}.")
+    return asked

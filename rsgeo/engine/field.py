@@ -1,0 +1,97 @@
+"""The network's output over the whole grid, blended from windows on demand."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from threading import Lock
+
+import cv2
+import numpy as np
+
+from rsgeo.arrays import Array
+from rsgeo.engine.runtimes import Runtime
+from rsgeo.engine.windows import Lattice, blend_weights
+from rsgeo.errors import ModelError
+from rsgeo.raster.grid import Box
+from rsgeo.raster.reader import GridReader
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A part of the field. `box` is in field pixels, each `stride` grid pixels wide."""
+
+    box: Box
+    values: Array  # (classes, rows, columns) float32, zero where not valid
+    valid: Array
+
+
+class Field:
+    """A pixel's value never depends on who asks for it.
+
+    Neighbouring blocks need the same windows. Each is computed once and kept until the last of
+    `planned_reads` that needs it has it.
+    """
+
+    def __init__(
+        self,
+        reader: GridReader,
+        lattice: Lattice,
+        runtime: Runtime,
+        pool: Executor,
+        planned_reads: Iterable[Box],
+    ) -> None:
+        self._reader, self._lattice, self._runtime, self._pool = reader, lattice, runtime, pool
+        self._card = lattice.card
+        self._uses_left = Counter(w for box in planned_reads for w in lattice.covering(box))
+        self._batches: dict[Box, Future[dict[Box, Patch]]] = {}
+        self._lock = Lock()
+
+    def read(self, grid_box: Box) -> Patch:
+        card = self._card
+        box = grid_box.coarsened(card.stride)
+        values = np.zeros((len(card.classes), *box.shape), np.float32)
+        total, valid = np.zeros(box.shape, np.float32), np.zeros(box.shape, bool)
+        weights = blend_weights(card.window // card.stride, card.overlap // card.stride)
+        for window, batch in self._request(self._lattice.covering(grid_box)):
+            if patch := batch.result().get(window):
+                shared = patch.box & box
+                there, here = shared.within(patch.box), shared.within(box)
+                values[:, *here] += patch.values[:, *there] * weights[there]
+                total[here] += weights[there]
+                valid[here] |= patch.valid[there]
+        values *= np.divide(1, total, out=np.zeros_like(total), where=valid)
+        return Patch(box, values, valid)
+
+    def _request(self, windows: list[Box]) -> list[tuple[Box, Future[dict[Box, Patch]]]]:
+        with self._lock:
+            by_shape = defaultdict(list)
+            for window in windows:
+                if window not in self._batches:
+                    by_shape[window.shape].append(window)
+            size = self._runtime.batch_size
+            for alike in by_shape.values():
+                for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
+                    self._batches |= dict.fromkeys(batch, self._pool.submit(self._predict, batch))
+            requested = [(window, self._batches[window]) for window in windows]
+            for window in windows:
+                self._uses_left[window] -= 1
+                if self._uses_left[window] <= 0:
+                    del self._batches[window], self._uses_left[window]
+            return requested
+
+    def _predict(self, windows: list[Box]) -> dict[Box, Patch]:
+        read = {window: self._reader.read(window) for window in windows}
+        shown = {window: pixels for window, pixels in read.items() if pixels.valid.any()}
+        if not shown:
+            return {}
+        outputs = self._runtime(np.stack([pixels.rgb for pixels in shown.values()]))
+        patches = {}
+        for (window, pixels), output in zip(shown.items(), outputs, strict=True):
+            box = window.coarsened(self._card.stride)
+            if output.shape != (len(self._card.classes), *box.shape):
+                raise ModelError(f"The output of {self._card.name} does not match its card.")
+            valid = pixels.valid.view(np.uint8) * np.uint8(255)
+            valid = cv2.resize(valid, box.shape[::-1], interpolation=cv2.INTER_AREA) > 0
+            patches[window] = Patch(box, output, valid)
+        return patches

@@ -1,0 +1,59 @@
+"""Running a network: ONNX Runtime on the CPU, PyTorch on a GPU."""
+
+import os
+from typing import Protocol
+
+from rsgeo.arrays import Array
+from rsgeo.errors import ModelError
+from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, Model
+
+# ONNX Runtime reads this when it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+
+class Runtime(Protocol):
+    """Maps (batch, 3, rows, columns) uint8 to a float32 field. Any thread may call it."""
+
+    name: str
+    batch_size: int
+
+    def __call__(self, windows: Array) -> Array: ...
+
+
+class OnnxRuntime:
+    """One window per call, on the calling thread: windows scale better than operators do."""
+
+    name = "cpu (ONNX Runtime)"
+    batch_size = 1
+
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self._path = model.path
+        onnxruntime.disable_telemetry_events()
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = threads
+        settings.log_severity_level = 4
+        # A memory plan is made for each window shape, and the raster's edges bring several.
+        settings.enable_mem_pattern = False
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model.content, settings, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # its errors share no base class
+            raise ModelError(f"ONNX Runtime can't load {model.path}: {error}") from error
+
+    def __call__(self, windows: Array) -> Array:
+        try:
+            field: Array = self._session.run([OUTPUT_NAME], {INPUT_NAME: windows})[0]
+        except Exception as error:
+            raise ModelError(f"ONNX Runtime can't run {self._path}: {error}") from error
+        return field
+
+
+def start_runtime(model: Model, device: str, threads: int = 1) -> Runtime:
+    if device == "cpu":
+        return OnnxRuntime(model, threads)
+    from rsgeo.engine.torch_runtime import TorchRuntime
+
+    return TorchRuntime(model, device)

@@ -1,0 +1,41 @@
+"""Writing files so that they appear whole or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rsgeo.errors import OutputError
+
+
+def check_writable(path: Path, *, overwrite: bool) -> None:
+    """Refuse, before any work, an output that must not or can't be written."""
+    if path.is_dir():
+        raise OutputError(f"{path} is a folder. Name a file to write.")
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path} exists. Add --overwrite to replace it.")
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise OutputError(f"Can't write in the folder {path.parent}: {error.strerror}.") from error
+
+
+def check_distinct(inputs: list[Path], outputs: list[Path]) -> None:
+    """Refuse an output that would replace an input or another output."""
+    for position, output in enumerate(outputs):
+        for other in [*inputs, *outputs[:position]]:
+            if output.resolve() == other.resolve() or (
+                output.exists() and other.exists() and output.samefile(other)
+            ):
+                role = "an input" if other in inputs else "another output"
+                raise OutputError(f"{output} is also {role} of this run. Choose another name.")
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a draft path. On success the draft and its sidecar files take their real places."""
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".rsgeo-") as folder:
+        yield Path(folder) / path.name
+        for draft in sorted(Path(folder).iterdir(), key=lambda file: file.name == path.name):
+            draft.replace(path.parent / draft.name)

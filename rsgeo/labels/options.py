@@ -1,0 +1,20 @@
+"""How the images of a data set are to be read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rsgeo.labels.examples import for_folder
+from rsgeo.raster.source import Source, open_source
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    bands: Sequence[int] | None = None
+    crs: str | None = None
+    gsd: Mapping[str, float] = field(default_factory=dict)  # by folder name; "" for all
+    aoi: str | None = None
+    layer: str | None = None
+
+    def open(self, image: Path) -> Source:
+        return open_source(image, bands=self.bands, crs=self.crs, gsd=for_folder(self.gsd, image))

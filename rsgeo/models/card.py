@@ -1,0 +1,46 @@
+"""The card that travels inside every model file."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    task: str
+    architecture: str
+    settings: dict[str, Any]  # the architecture's keyword arguments
+    classes: list[str]
+    gsd: float  # ground metres a pixel that the network sees
+    gsd_range: list[float]  # the finest and coarsest imagery it is meant for
+    window: int  # pixels a side of one pass through the network
+    overlap: int  # pixels that neighbouring windows share
+    size_multiple: int  # a window at the raster's edge may shrink to a multiple of this
+    stride: int  # input pixels per output pixel
+    mean: list[float]  # normalisation of RGB in 0..1, applied inside the network
+    std: list[float]
+    thresholds: dict[str, float]
+    data: list[str] = field(default_factory=list)  # each source with its credit and terms
+    terms: str = ""
+    commands: list[str] = field(default_factory=list)
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        sizes = (self.window, self.overlap, self.size_multiple, self.stride)
+        if not (
+            all(isinstance(size, int) and 0 < size <= 4096 for size in sizes)
+            and 2 * self.overlap <= self.window
+            and self.window % self.size_multiple == 0
+            and self.overlap % self.stride == self.size_multiple % self.stride == 0
+        ):
+            raise ValueError("its window, overlap and stride don't fit together")
+        finest, coarsest = self.gsd_range
+        if not 0 < finest <= self.gsd <= coarsest:
+            raise ValueError("its pixel size lies outside its own range")
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False)

@@ -1,0 +1,31 @@
+"""The models that ship with rsgeo."""
+
+import os
+from pathlib import Path
+
+from rsgeo.errors import ModelError
+from rsgeo.models.file import Model, read_model
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def shipped_models() -> dict[str, Path]:
+    # A wheel holds the weights inside the package; a checkout, beside it.
+    folder = (
+        _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
+    )
+    return {path.stem: path for path in sorted(folder.glob("*.onnx"))}
+
+
+def load_model(name_or_path: str | os.PathLike[str], task: str | None = None) -> Model:
+    shipped = shipped_models()
+    path = shipped.get(os.fspath(name_or_path), Path(name_or_path))
+    if not path.exists():
+        raise ModelError(
+            f"There is no model {name_or_path}. Give the path of an .onnx file, or one of: "
+            f"{', '.join(shipped)}."
+        )
+    model = read_model(path)
+    if task and model.card.task != task:
+        raise ModelError(f"{name_or_path} is a model for {model.card.task}, not for {task}.")
+    return model

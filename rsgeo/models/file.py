@@ -1,0 +1,83 @@
+"""The model file: one ONNX graph, with its card in the metadata."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError, Message
+
+from rsgeo.arrays import Array
+from rsgeo.errors import ModelError
+from rsgeo.files import staged
+from rsgeo.models.card import FORMAT_VERSION, Card
+
+CARD_KEY = "rsgeo.card"
+INPUT_NAME = "pixels"
+OUTPUT_NAME = "field"
+MAX_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Model:
+    card: Card
+    path: Path
+    content: bytes
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    def graph(self) -> onnx.ModelProto:
+        return onnx.load_model_from_string(self.content)
+
+    def weights(self) -> dict[str, Array]:
+        """The tensors, by their PyTorch names."""
+        tensors = self.graph().graph.initializer
+        return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
+
+
+def read_model(path: Path) -> Model:
+    no_model = f"{path} is not an rsgeo model"
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ModelError(f"{no_model}: it is larger than 1 GiB.")
+        content = path.read_bytes()
+        graph = onnx.load_model_from_string(content)
+    except OSError as error:
+        raise ModelError(f"Can't read the model {path}: {error.strerror}.") from error
+    except DecodeError as error:
+        raise ModelError(f"{no_model}: it is no ONNX file, or a damaged one.") from error
+    text = next((entry.value for entry in graph.metadata_props if entry.key == CARD_KEY), None)
+    if text is None:
+        raise ModelError(f"{no_model}: it has no model card. `rsgeo train` writes one.")
+    if _refers_to_other_files(graph):
+        raise ModelError(f"{no_model}: it keeps weights in other files.")
+    try:
+        fields = json.loads(text)
+        if fields["format_version"] > FORMAT_VERSION:
+            raise ModelError(
+                f"{path} has model format {fields['format_version']}, and this rsgeo reads up to "
+                f"{FORMAT_VERSION}. Upgrade rsgeo."
+            )
+        return Model(Card(**fields), path, content)
+    except (ValueError, TypeError, KeyError) as error:
+        raise ModelError(f"{no_model}: its card is damaged ({error}).") from error
+
+
+def write_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
+    onnx.helper.set_model_props(graph, {CARD_KEY: card.to_json()})
+    with staged(path) as draft:
+        draft.write_bytes(graph.SerializeToString())
+
+
+def _refers_to_other_files(message: Message) -> bool:
+    if isinstance(message, onnx.TensorProto):
+        return message.data_location == onnx.TensorProto.EXTERNAL
+    return any(
+        _refers_to_other_files(child)
+        for descriptor, value in message.ListFields()
+        if descriptor.message_type
+        for child in ([value] if isinstance(value, Message) else value)
+    )

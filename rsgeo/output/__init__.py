@@ -1,0 +1,1 @@
+"""Writers for layers, rasters and previews."""

@@ -1,0 +1,1 @@
+"""Reading any raster as 8-bit RGB on a ground grid."""

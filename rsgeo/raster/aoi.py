@@ -1,0 +1,57 @@
+"""The area of interest: polygons, or a bounding box in the raster's CRS."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import shapely
+from rasterio.crs import CRS
+
+from rsgeo.errors import DataError
+from rsgeo.raster.grid import Box, ground_grid
+from rsgeo.raster.reader import GridReader
+from rsgeo.raster.source import Source
+from rsgeo.raster.vectors import Shapes, read_shapes
+
+AoiInput: TypeAlias = str | os.PathLike[str] | Sequence[float]
+
+
+class AoiMissesError(DataError):
+    """The area of interest and the raster share no ground."""
+
+
+def open_reader(source: Source, gsd: float, aoi: AoiInput | None = None) -> GridReader:
+    """A reader of the source at `gsd` metres a pixel, on a grid cropped to `aoi`."""
+    grid = ground_grid(source, gsd)
+    if aoi is None:
+        return GridReader(source, grid)
+    polygons = read_aoi(aoi, source.georeference.crs).on_grid(grid)
+    area = shapely.union_all(shapely.make_valid(polygons))
+    area &= shapely.box(0, 0, grid.width, grid.height)
+    if not area.area:
+        raise AoiMissesError(
+            f"--aoi misses {source.name}. A bounding box is read in the raster's own CRS."
+        )
+    left, top, right, bottom = area.bounds
+    box = Box(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right))
+    corner = np.array([box.left, box.top])
+    return GridReader(source, grid.cropped(box), shapely.transform(area, lambda xy: xy - corner))
+
+
+def read_aoi(aoi: AoiInput, box_crs: CRS | None) -> Shapes:
+    if isinstance(aoi, os.PathLike) or (
+        isinstance(aoi, str) and (Path(aoi).exists() or "," not in aoi)
+    ):
+        return read_shapes(aoi, "Polygon")
+    try:
+        west, south, east, north = map(float, aoi.split(",") if isinstance(aoi, str) else aoi)
+        if not (-math.inf < west < east < math.inf and -math.inf < south < north < math.inf):
+            raise ValueError
+    except ValueError as error:
+        raise DataError(f"--aoi takes a polygon file or xmin,ymin,xmax,ymax, not {aoi}.") from error
+    outline = shapely.box(west, south, east, north)
+    outline = shapely.segmentize(outline, outline.length / 64)  # its sides bend when reprojected
+    return Shapes("--aoi", np.array([outline]), box_crs)

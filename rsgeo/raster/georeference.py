@@ -1,0 +1,116 @@
+"""Where a raster lies, and how large its pixels are on the ground."""
+
+import math
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio import warp
+from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
+from rasterio.errors import CRSError
+from rasterio.io import DatasetReader
+
+from rsgeo.arrays import Array
+from rsgeo.errors import RasterError, RsgeoError
+
+# Where QGIS draws an image that has no georeferencing: x is the column, y is minus the row.
+IMAGE_COORDINATES = Affine.scale(1, -1)
+
+
+@dataclass(frozen=True)
+class Georeference:
+    transform: Affine
+    crs: CRS | None
+    pixel_size: tuple[float, float]  # ground metres along a row and down a column
+
+    @property
+    def on_earth(self) -> bool:
+        return _on_earth(self.crs)
+
+    @property
+    def map_pixel_size(self) -> tuple[float, float]:
+        return _map_pixel_size(self.transform)
+
+
+def check_proj() -> None:
+    """Another program's PROJ data makes every EPSG code unknown; name the variable at fault."""
+    try:
+        with rasterio.Env():
+            CRS.from_epsg(32633)
+    except CRSError as error:
+        names = [name for name in ("PROJ_DATA", "PROJ_LIB") if name in os.environ]
+        mend = f"Unset {' and '.join(names)}" if names else "Install rasterio again"
+        raise RsgeoError(f"PROJ can't read its database of CRSs. {mend}.") from error
+
+
+def parse_crs(text: str | CRS) -> CRS:
+    try:
+        return CRS.from_user_input(text)
+    except (CRSError, ValueError) as error:
+        raise RasterError(f"{text!r} is not a CRS. Give an EPSG:code, WKT or PROJ text.") from error
+
+
+def locate(dataset: DatasetReader, crs: str | CRS | None, gsd: float | None) -> Georeference:
+    """The file's georeferencing. `crs` and `gsd` fill in what it lacks, and override nothing."""
+    placed = not dataset.transform.is_identity
+    transform = dataset.transform if placed else IMAGE_COORDINATES
+    if transform.is_degenerate or not np.isfinite(transform).all():
+        raise RasterError(f"{dataset.name} has broken georeferencing: its pixels have no size.")
+    known_crs = (dataset.crs or (parse_crs(crs) if crs else None)) if placed else None
+    if known_crs and _on_earth(known_crs):
+        return Georeference(transform, known_crs, _ground_pixel_size(dataset, known_crs))
+    across, down = _map_pixel_size(transform)
+    if gsd is not None:
+        if not 0 < gsd < math.inf:
+            raise RasterError(f"--gsd must be a positive number of metres, not {gsd}.")
+        return Georeference(transform, known_crs, (gsd, gsd * down / across))
+    if known_crs and known_crs.units_factor[0] != "unknown":  # a site grid
+        metres = known_crs.units_factor[1]
+        return Georeference(transform, known_crs, (across * metres, down * metres))
+    raise RasterError(_what_is_missing(dataset, placed))
+
+
+def reproject_points(source: CRS, target: CRS, xs: Array, ys: Array) -> tuple[Array, Array]:
+    new_xs, new_ys = warp.transform(source, target, xs.ravel(), ys.ravel())
+    return np.reshape(new_xs, xs.shape), np.reshape(new_ys, ys.shape)
+
+
+def _on_earth(crs: CRS | None) -> bool:
+    return crs is not None and bool(crs.is_projected or crs.is_geographic)
+
+
+def _map_pixel_size(transform: Affine) -> tuple[float, float]:
+    return math.hypot(transform.a, transform.d), math.hypot(transform.b, transform.e)
+
+
+def _ground_pixel_size(dataset: DatasetReader, crs: CRS) -> tuple[float, float]:
+    """Measured in Earth-centred metres, which no projection or unit distorts."""
+    columns = dataset.width / 2 + np.array([0, 1, 0])
+    rows = dataset.height / 2 + np.array([0, 0, 1])
+    xs, ys = dataset.transform * (columns, rows)
+    misplaced = (
+        f"The coordinates of {dataset.name} ({xs[0]:g}, {ys[0]:g}) lie nowhere on Earth in its "
+        "CRS. Give it the right CRS, for example with `gdal_edit -a_srs`."
+    )
+    try:
+        points = np.array(warp.transform(crs, CRS.from_epsg(4978), xs, ys, [0, 0, 0])).T
+    except CPLE_BaseError as error:
+        raise RasterError(misplaced) from error
+    across, down = np.linalg.norm(points[1:] - points[0], axis=1).tolist()
+    if not (0 < across < math.inf and 0 < down < math.inf):
+        raise RasterError(misplaced)
+    return across, down
+
+
+def _what_is_missing(dataset: DatasetReader, placed: bool) -> str:
+    if placed:
+        return f"{dataset.name} has coordinates but no CRS. Name it with --crs, as in EPSG:32633."
+    if dataset.gcps[0] or dataset.rpcs:
+        return (
+            f"{dataset.name} is placed only by control points or RPCs. Warp it first, for example "
+            "with `gdalwarp input.tif warped.tif`."
+        )
+    return f"{dataset.name} has no georeferencing. Give its pixel size in metres with --gsd."

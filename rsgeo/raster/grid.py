@@ -1,0 +1,151 @@
+"""The ground grid: north-up, with square pixels of a known size in metres."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.crs import CRS
+
+from rsgeo.arrays import Array
+from rsgeo.errors import DataError
+from rsgeo.raster.georeference import Georeference, reproject_points
+from rsgeo.raster.source import Source
+
+_SCALE_TOLERANCE = 0.01
+_MERCATOR_WORLD_WIDTH = 2 * math.pi * 6378137
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle of pixels; `bottom` and `right` lie just outside it."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return max(0, self.bottom - self.top), max(0, self.right - self.left)
+
+    @property
+    def area(self) -> int:
+        return math.prod(self.shape)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
+
+    def coarsened(self, factor: int) -> "Box":
+        """The box that covers this one in pixels `factor` times as large."""
+        bottom, right = -(-self.bottom // factor), -(-self.right // factor)
+        return Box(self.top // factor, self.left // factor, bottom, right)
+
+    def __and__(self, other: "Box") -> "Box":
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
+        return Box(top, left, max(top, bottom), max(left, right))
+
+    def within(self, outer: "Box") -> tuple[slice, slice]:
+        """This box as an index into an array that covers `outer`."""
+        return (
+            slice(self.top - outer.top, self.bottom - outer.top),
+            slice(self.left - outer.left, self.right - outer.left),
+        )
+
+    def tiles(self, height: int, width: int) -> list["Box"]:
+        return [
+            Box(top, left, top + height, left + width) & self
+            for top in range(self.top, self.bottom, height)
+            for left in range(self.left, self.right, width)
+        ]
+
+
+@dataclass(frozen=True)
+class Grid:
+    crs: CRS | None
+    transform: Affine
+    width: int
+    height: int
+    gsd: float  # ground metres a pixel
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.height, self.width)
+
+    def cropped(self, box: Box) -> "Grid":
+        transform = self.transform * Affine.translation(box.left, box.top)
+        return replace(self, transform=transform, height=box.shape[0], width=box.shape[1])
+
+    def to_source_crs(self, source: Source, columns: Array, rows: Array) -> tuple[Array, Array]:
+        """Map coordinates of grid positions, on the source's side of the antimeridian."""
+        xs, ys = self.transform * (columns, rows)
+        place = source.georeference
+        if self.crs == place.crs:
+            return xs, ys
+        xs, ys = reproject_points(self.crs, place.crs, xs, ys)
+        if world := _world_width(place.crs):
+            centre = (place.transform * (source.width / 2, source.height / 2))[0]
+            xs -= np.round((xs - centre) / world) * world
+        return xs, ys
+
+    def to_pixels(self, geometries: Array, crs: CRS | None) -> Array:
+        """Geometries in `crs` as (column, row) on this grid. No CRS means the grid's own."""
+
+        def move(points: Array) -> Array:
+            xs, ys = points.T
+            if crs and self.crs and crs != self.crs:
+                xs, ys = reproject_points(crs, self.crs, xs, ys)
+            return np.column_stack(~self.transform * (xs, ys))
+
+        return np.asarray(shapely.transform(geometries, move))
+
+
+def ground_grid(source: Source, gsd: float) -> Grid:
+    """The grid of about `gsd` metres a pixel that covers the source."""
+    place = source.georeference
+    steps = np.linspace(0, 1, 17)
+    xs, ys = place.transform * tuple(np.meshgrid(steps * source.width, steps * source.height))
+    if _is_true_to_scale(place):
+        crs, metres_per_unit = place.crs, place.pixel_size[0] / place.map_pixel_size[0]
+    else:
+        crs, metres_per_unit = _utm_zone(place.crs, xs[8, 8], ys[8, 8]), 1.0
+        xs, ys = reproject_points(place.crs, crs, xs, ys)
+    step = gsd / metres_per_unit
+    # Pixels that nearly fit are kept as they are: resampling would only blur them.
+    if crs == place.crs and math.isclose(place.map_pixel_size[0], step, rel_tol=_SCALE_TOLERANCE):
+        step = place.map_pixel_size[0]
+    width, height = (max(1, round(float(np.ptp(axis)) / step)) for axis in (xs, ys))
+    transform = Affine(step, 0, xs.min(), 0, -step, ys.max())
+    return Grid(crs, transform, width, height, step * metres_per_unit)
+
+
+def metre_grid(crs: CRS | None, centre: Array, metres_per_unit: float | None) -> Grid:
+    """A grid whose pixels are ground metres around `centre`, to measure vector layers on."""
+    if crs and (crs.is_projected or crs.is_geographic):
+        return Grid(_utm_zone(crs, *centre), Affine.identity(), 0, 0, 1.0)
+    if not metres_per_unit:
+        raise DataError("The layers have no CRS. Give the metres in one of their units as --gsd.")
+    return Grid(None, Affine.scale(1 / metres_per_unit), 0, 0, 1.0)
+
+
+def _is_true_to_scale(place: Georeference) -> bool:
+    if not place.crs or not place.on_earth:
+        return True
+    return bool(place.crs.is_projected) and all(
+        math.isclose(ground, drawn * place.crs.linear_units_factor[1], rel_tol=_SCALE_TOLERANCE)
+        for ground, drawn in zip(place.pixel_size, place.map_pixel_size, strict=True)
+    )
+
+
+def _utm_zone(crs: CRS, x: float, y: float) -> CRS:
+    longitude, latitude = reproject_points(crs, CRS.from_epsg(4326), np.array(x), np.array(y))
+    zone = int((longitude + 180) % 360 // 6) + 1
+    return CRS.from_epsg((32600 if latitude >= 0 else 32700) + zone)
+
+
+def _world_width(crs: CRS) -> float | None:
+    if crs.is_geographic:
+        return float(2 * math.pi / crs.units_factor[1])
+    return _MERCATOR_WORLD_WIDTH if crs.to_dict().get("proj") == "merc" else None

@@ -1,0 +1,159 @@
+"""Reading any box of a ground grid from a source, from any thread."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from threading import Lock
+from typing import Self
+
+import cv2
+import numpy as np
+import shapely
+from rasterio.features import rasterize
+from rasterio.io import DatasetReader
+from rasterio.transform import Affine
+
+from rsgeo.arrays import Array
+from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.shrink import choose_factors, read_shrunk
+from rsgeo.raster.source import Source, is_path, open_dataset, reading
+from rsgeo.raster.validity import wide_areas
+
+# Exact coordinates are computed this many pixels apart and interpolated between.
+_LATTICE = 64
+# Smaller empty specks are white cars and deep shadows that happen to equal the nodata value.
+_MIN_HOLE = 5
+_MARGIN = 3
+
+
+@dataclass(frozen=True)
+class Pixels:
+    rgb: Array  # (3, rows, columns) uint8, black where not valid
+    valid: Array  # (rows, columns) bool
+
+
+class GridReader:
+    """Reads the source as it looks on the grid. `area`, in grid pixels, bounds what is valid."""
+
+    def __init__(self, source: Source, grid: Grid, area: shapely.Geometry | None = None) -> None:
+        self.source, self.grid, self.area = source, grid, area
+        self._idle: SimpleQueue[DatasetReader] = SimpleQueue()
+        self._opening = Lock()
+        if not is_path(source.origin):
+            self._idle.put(source.origin)
+        across, down = (grid.gsd / size for size in source.georeference.pixel_size)
+        with self._dataset() as dataset:
+            overviews = dataset.overviews(source.bands.indexes[0])
+        self._overview, self._factors = choose_factors(overviews, (across, down))
+        self._steps = [factor * self._overview for factor in self._factors]
+        self._shrunk = Box(
+            0, 0, -(-source.height // self._steps[1]), -(-source.width // self._steps[0])
+        )
+        # Bilinear blurs about as much as shrinking should; it is too soft when little is shrunk.
+        self._kernel = cv2.INTER_LINEAR if across / self._steps[0] > 1.3 else cv2.INTER_CUBIC
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while is_path(self.source.origin) and not self._idle.empty():
+            self._idle.get().close()
+
+    def read(self, box: Box) -> Pixels:
+        """The pixels of `box`, which may reach beyond the grid."""
+        rgb, valid = np.zeros((3, *box.shape), np.uint8), np.zeros(box.shape, bool)
+        inner = box & self.grid.box
+        wanted = self.in_area(inner) if inner.area else None
+        if wanted is not None and wanted.any() and (found := self._resample(inner)):
+            planes, inside = found
+            shown = wanted & inside & ~wide_areas(planes[-1] < 128, _MIN_HOLE)
+            valid[inner.within(box)] = shown
+            rgb[:, *inner.within(box)] = planes[:-1] if shown.all() else planes[:-1] * shown
+        return Pixels(rgb, valid)
+
+    def in_area(self, box: Box) -> Array:
+        if self.area is None:
+            return np.ones(box.shape, bool)
+        part = shapely.clip_by_rect(self.area, box.left, box.top, box.right, box.bottom)
+        return burn([part], box)
+
+    def _resample(self, box: Box) -> tuple[Array, Array] | None:
+        """The planes of `box` and which of its pixels lie on the source; None if none does."""
+        lattice = box.coarsened(_LATTICE).grown(1)
+        columns, rows = self._shrunk_positions(lattice)
+        if moved := self._as_plain_shift(box, lattice, columns, rows):
+            return self._read_shrunk(moved), np.ones(box.shape, bool)
+        columns, rows = (_interpolate(values, lattice, box) for values in (columns, rows))
+        needed = self._shrunk & Box(
+            *(math.floor(axis.min()) for axis in (rows, columns)),
+            *(math.ceil(axis.max()) for axis in (rows, columns)),
+        ).grown(_MARGIN)
+        if not needed.area:
+            return None
+        inside = (columns >= 0) & (columns <= self.source.width / self._steps[0])
+        inside &= (rows >= 0) & (rows <= self.source.height / self._steps[1])
+        # OpenCV counts from pixel centres.
+        xs = (columns - (needed.left + 0.5)).astype(np.float32)
+        ys = (rows - (needed.top + 0.5)).astype(np.float32)
+        *colours, valid = self._read_shrunk(needed)
+        kernels = [self._kernel] * len(colours) + [cv2.INTER_NEAREST]
+        planes = [
+            cv2.remap(plane, xs, ys, kernel, borderMode=cv2.BORDER_REPLICATE)
+            for plane, kernel in zip([*colours, valid], kernels, strict=True)
+        ]
+        return np.stack(planes), inside
+
+    def _shrunk_positions(self, lattice: Box) -> tuple[Array, Array]:
+        """Where the centres of the lattice's cells lie in the shrunk source."""
+        columns, rows = np.meshgrid(
+            (np.arange(lattice.left, lattice.right) + 0.5) * _LATTICE,
+            (np.arange(lattice.top, lattice.bottom) + 0.5) * _LATTICE,
+        )
+        xs, ys = self.grid.to_source_crs(self.source, columns, rows)
+        columns, rows = ~self.source.georeference.transform * (xs, ys)
+        return columns / self._steps[0], rows / self._steps[1]
+
+    def _as_plain_shift(self, box: Box, lattice: Box, columns: Array, rows: Array) -> Box | None:
+        """The box in the shrunk source, if the two share their pixels."""
+        across = columns - (np.arange(lattice.left, lattice.right) + 0.5) * _LATTICE
+        down = rows - (np.arange(lattice.top, lattice.bottom)[:, None] + 0.5) * _LATTICE
+        right, lower = round(across[0, 0]), round(down[0, 0])
+        moved = Box(box.top + lower, box.left + right, box.bottom + lower, box.right + right)
+        fits = max(np.abs(across - right).max(), np.abs(down - lower).max()) < 0.02
+        return moved if fits and moved & self._shrunk == moved else None
+
+    def _read_shrunk(self, box: Box) -> Array:
+        with self._dataset() as dataset:
+            return read_shrunk(dataset, self.source, box, self._overview, self._factors)
+
+    @contextmanager
+    def _dataset(self) -> Iterator[DatasetReader]:
+        """A GDAL dataset serves one thread at a time; the caller's own can't be opened twice."""
+        with reading(self.source.name):
+            try:
+                dataset = self._idle.get(block=not is_path(self.source.origin))
+            except Empty:
+                with self._opening:
+                    dataset = open_dataset(self.source.origin)
+            try:
+                yield dataset
+            finally:
+                self._idle.put(dataset)
+
+
+def burn(geometries: list[shapely.Geometry], box: Box) -> Array:
+    """Which pixels of `box` the geometries, in grid pixels, cover."""
+    shapes = [geometry for geometry in geometries if not geometry.is_empty]
+    if not shapes:
+        return np.zeros(box.shape, bool)
+    # Rows are mirrored because GDAL takes an identity transform for a missing one.
+    mirrored = shapely.transform(shapes, lambda points: points * (1, -1))
+    transform = Affine(1, 0, box.left + 1e-9, 0, -1, -box.top)
+    return np.asarray(rasterize(mirrored, box.shape, transform=transform, dtype="uint8") > 0)
+
+
+def _interpolate(values: Array, lattice: Box, box: Box) -> Array:
+    fine = cv2.resize(values, None, fx=_LATTICE, fy=_LATTICE, interpolation=cv2.INTER_LINEAR)
+    return fine[box.within(Box(lattice.top * _LATTICE, lattice.left * _LATTICE, 0, 0))]

@@ -1,0 +1,53 @@
+"""From a scene's own numbers to the 8-bit picture that the models are trained on."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rsgeo.arrays import Array
+
+_PERCENTILES = (0.2, 99.8)
+# Black stays under this share of white, so that a flat sea or desert is not stretched into noise.
+_MAX_BLACK_SHARE = 0.4
+_MIN_MEDIAN = 0.25
+_MIN_GAMMA = 0.5
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Each band's black and white values, and one gamma. The default changes nothing."""
+
+    black: tuple[float, ...] = (0.0,)
+    white: tuple[float, ...] = (255.0,)
+    gamma: float = 1.0
+
+    def apply(self, values: Array) -> Array:
+        """Map (bands, rows, columns) of any type to uint8."""
+        if values.dtype == np.uint8 and self == Stretch():
+            return values
+        black = np.array(self.black, np.float32)[:, None, None]
+        span = np.array(self.white, np.float32)[:, None, None] - black
+        with np.errstate(over="ignore", invalid="ignore"):
+            shares = (values.astype(np.float32) - black) / span
+        np.fmin(np.fmax(shares, 0, out=shares), 1, out=shares)  # unlike clip, this clears NaN
+        if self.gamma != 1:
+            shares **= self.gamma
+        flat = cv2.convertScaleAbs(shares.reshape(-1, values.shape[-1]), alpha=255)
+        return flat.reshape(values.shape)
+
+
+def fit_stretch(sample: Array) -> Stretch:
+    """The scene's stretch, from a (bands, pixels) sample of its valid pixels."""
+    if sample.dtype == np.uint8:
+        return Stretch()
+    sample = sample[:, np.isfinite(sample).all(axis=0)].astype(np.float64)
+    if not sample.size or (sample.min() >= 0 and sample.max() <= 255 and not (sample % 1).any()):
+        return Stretch()
+    black, white = np.percentile(sample, _PERCENTILES, axis=1)
+    black = np.minimum(black, white - np.abs(white) * (1 - _MAX_BLACK_SHARE))
+    white = np.where(white > black, white, black + 1)
+    # Sensor counts are linear in light, so a few bright roofs leave the rest of the scene dark.
+    median = np.mean((np.median(sample, axis=1) - black) / (white - black))
+    gamma = np.log(_MIN_MEDIAN) / np.log(np.clip(median, 1e-6, _MIN_MEDIAN))
+    return Stretch(tuple(black.tolist()), tuple(white.tolist()), max(float(gamma), _MIN_GAMMA))

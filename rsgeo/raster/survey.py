@@ -1,0 +1,77 @@
+"""A first look at a scene's pixels, which settles its valid pixels and its stretch."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from rsgeo.arrays import Array
+from rsgeo.raster.bands import Bands
+from rsgeo.raster.stretch import Stretch, fit_stretch
+from rsgeo.raster.validity import (
+    Validity,
+    collar_value,
+    declared_validity,
+    is_transparency,
+    read_valid,
+    tagged_alpha,
+)
+
+_PATCH = 128
+_PATCHES_ACROSS = 8
+_THUMBNAIL = _PATCH * _PATCHES_ACROSS
+_ENOUGH_PIXELS = 50_000
+_RIM = 8
+
+
+def survey(dataset: DatasetReader, bands: Bands) -> tuple[Validity, Stretch]:
+    validity = declared_validity(dataset, bands)
+    alpha = tagged_alpha(dataset, bands)
+    if alpha and is_transparency(_sample(dataset, Bands((alpha,)), Validity(nodata=0))):
+        validity = replace(validity, alpha_band=alpha)
+    validity = replace(validity, collars=_collars(dataset, bands, validity))
+    if bands.palette is not None or dataset.dtypes[bands.indexes[0] - 1] == "uint8":
+        return validity, Stretch()
+    return validity, fit_stretch(_sample(dataset, bands, validity))
+
+
+def _collars(dataset: DatasetReader, bands: Bands, validity: Validity) -> tuple[float, ...]:
+    """Fill values on the rim. Reading the last corner also finds most truncated files at once."""
+    fills = set()
+    for window in _spread(dataset, size=_RIM, across=3, rim_only=True):
+        values = dataset.read(bands.indexes, window=window)
+        if bands.palette is None and read_valid(dataset, bands, validity, window, values).all():
+            fills.add(collar_value(values))
+    return tuple(sorted(fill for fill in fills if fill is not None))
+
+
+def _sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
+    """Valid pixels from all over the scene, as (bands, pixels)."""
+
+    def valid_pixels(window: Window) -> Array:
+        shape = (len(bands.indexes), min(window.height, _THUMBNAIL), min(window.width, _THUMBNAIL))
+        values = dataset.read(bands.indexes, window=window, out_shape=shape)
+        return np.asarray(values[:, read_valid(dataset, bands, validity, window, values)])
+
+    # A thumbnail decodes the whole of a file without overviews, so patches are tried first.
+    if max(dataset.shape) > 4 * _THUMBNAIL and not dataset.overviews(bands.indexes[0]):
+        patches = _spread(dataset, size=_PATCH, across=_PATCHES_ACROSS)
+        sample = np.hstack([valid_pixels(patch) for patch in patches])
+        if sample.shape[1] >= _ENOUGH_PIXELS:
+            return sample
+    return valid_pixels(Window(0, 0, dataset.width, dataset.height))
+
+
+def _spread(
+    dataset: DatasetReader, *, size: int, across: int, rim_only: bool = False
+) -> list[Window]:
+    height, width = min(size, dataset.height), min(size, dataset.width)
+    rows = np.linspace(0, dataset.height - height, across).astype(int).tolist()
+    columns = np.linspace(0, dataset.width - width, across).astype(int).tolist()
+    return [
+        Window(column, row, width, height)
+        for row, column in product(rows, columns)
+        if not rim_only or row in (rows[0], rows[-1]) or column in (columns[0], columns[-1])
+    ]

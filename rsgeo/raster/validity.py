@@ -1,0 +1,87 @@
+"""Which pixels of a file show ground."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from rsgeo.arrays import Array
+from rsgeo.raster.bands import Bands
+
+_JPEG_NOISE = 3
+_MIN_COLLAR_PIXELS = 15
+
+
+@dataclass(frozen=True)
+class Validity:
+    """The ways in which one file marks its empty pixels."""
+
+    nodata: float | None = None
+    alpha_band: int | None = None
+    mask_band: bool = False
+    collars: tuple[float, ...] = ()  # undeclared fill values
+
+
+def declared_validity(dataset: DatasetReader, bands: Bands) -> Validity:
+    """What the file says of itself, short of alpha, which may be infrared."""
+    flags = dataset.mask_flag_enums[bands.indexes[0] - 1]
+    return Validity(
+        nodata=dataset.nodatavals[bands.indexes[0] - 1],
+        mask_band=MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags,
+    )
+
+
+def tagged_alpha(dataset: DatasetReader, bands: Bands) -> int | None:
+    tagged = [index for index, tag in enumerate(dataset.colorinterp, 1) if tag == ColorInterp.alpha]
+    return next((index for index in tagged if index not in bands.indexes), None)
+
+
+def is_transparency(sample: Array) -> bool:
+    """True alpha is nearly all clear or opaque; infrared tagged as alpha is a picture."""
+    shown = sample[sample > 0]
+    return not shown.size or bool(np.mean(shown == shown.max()) > 0.5)
+
+
+def collar_value(corner: Array) -> float | None:
+    """The fill value, if this (bands, rows, columns) piece of a file's rim is black or white."""
+    fills = [0.0, 255.0, 65535.0, -9999.0, -32768.0]
+    return next((fill for fill in fills if _near(corner, fill).all()), None)
+
+
+def read_valid(
+    dataset: DatasetReader, bands: Bands, validity: Validity, window: Window, values: Array
+) -> Array:
+    """Which pixels of `values`, as read from `window`, show ground."""
+    shape = values.shape[1:]
+    valid = np.ones(shape, bool)
+    if validity.nodata is not None:
+        # One band may hit the nodata value in a shadow or on a white roof; all must.
+        valid &= (values != validity.nodata).any(axis=0)
+    if values.dtype.kind == "f":
+        valid &= np.isfinite(values).any(axis=0)
+    if bands.palette is not None:
+        valid &= bands.palette[3][values[0]] > 0
+    if validity.alpha_band:
+        valid &= dataset.read(validity.alpha_band, window=window, out_shape=shape) > 0
+    if validity.mask_band:
+        valid &= dataset.read_masks(bands.indexes[0], window=window, out_shape=shape) > 0
+    for fill in validity.collars:
+        valid &= ~wide_areas(_near(values, fill), _MIN_COLLAR_PIXELS)
+    return valid
+
+
+def wide_areas(mask: Array, width: int) -> Array:
+    """The parts of `mask` that hold a square of `width` pixels, or would beyond its edge."""
+    if not mask.any():
+        return mask
+    square = np.ones((width, width), np.uint8)
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, square).view(bool)
+
+
+def _near(values: Array, fill: float) -> Array:
+    noise = _JPEG_NOISE if values.dtype == np.uint8 else 0
+    low, high = int(fill) - noise, int(fill) + noise
+    return np.asarray(((values >= low) & (values <= high)).all(axis=0))

@@ -1,0 +1,1 @@
+"""One folder per task: from a network's field to features."""

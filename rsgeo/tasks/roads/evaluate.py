@@ -1,0 +1,130 @@
+"""Scoring road models, and road layers, against labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import shapely
+from rasterio.features import shapes
+from rasterio.transform import Affine
+
+from rsgeo.arrays import Array
+from rsgeo.errors import DataError
+from rsgeo.labels.examples import Example
+from rsgeo.labels.options import DataOptions
+from rsgeo.labels.roads import LineLabels, centreline_pixels, open_labels
+from rsgeo.metrics.apls import apls
+from rsgeo.metrics.lines import line_overlap
+from rsgeo.metrics.overlap import Overlap, pixel_overlap
+from rsgeo.raster.aoi import read_aoi
+from rsgeo.raster.grid import Box, metre_grid
+from rsgeo.raster.vectors import read_shapes
+from rsgeo.tasks.job import Job, Predictor
+from rsgeo.tasks.roads.api import find_roads
+from rsgeo.tasks.roads.join import smoothed
+from rsgeo.tasks.roads.prune import spurs
+from rsgeo.tasks.roads.trace import trace
+
+MAX_PIXELS = 150_000_000
+_MIN_TRUE_SPUR_M = 10.0
+_NODING_M = 0.05
+
+
+@dataclass(frozen=True)
+class RoadScores:
+    """Adds up over images: pixels and metres are pooled, and APLS is the mean per image."""
+
+    images: int = 0
+    pixels: Overlap | None = None
+    lines: Overlap = Overlap()  # noqa: RUF009 (frozen)
+    apls_values: tuple[float, ...] = ()
+
+    def __add__(self, other: "RoadScores") -> "RoadScores":
+        pixels = self.pixels + other.pixels if self.pixels and other.pixels else other.pixels
+        values = self.apls_values + other.apls_values
+        return RoadScores(self.images + other.images, pixels, self.lines + other.lines, values)
+
+    def figures(self) -> dict[str, float]:
+        figures = {}
+        if self.pixels:
+            names = ("precision", "recall", "f1", "iou")
+            figures = {f"pixel_{name}": getattr(self.pixels, name) for name in names}
+        figures |= {f"line_{n}": getattr(self.lines, n) for n in ("precision", "recall", "f1")}
+        return figures | {"apls": float(np.mean(self.apls_values or self.lines.f1))}
+
+
+def score_example(
+    example: Example, predictor: Predictor, threshold: float, options: DataOptions
+) -> RoadScores:
+    job = Job(options.open(example.image), predictor, options.aoi)
+    grid = job.grid
+    if grid.box.area > MAX_PIXELS:
+        raise DataError(
+            f"{example.image} covers more than {MAX_PIXELS * grid.gsd**2 / 1e6:.0f} km², the most "
+            "that is scored as one image. Narrow it with --aoi."
+        )
+    predicted, valid = np.zeros(grid.box.shape, bool), np.zeros(grid.box.shape, bool)
+
+    def keep(box: Box, probability: Array) -> None:
+        predicted[box.within(grid.box)] = probability >= threshold
+        valid[box.within(grid.box)] = ~np.isnan(probability)
+
+    with open_labels(example.labels, job.source, grid, options.layer) as labels:
+        road, known = labels.read(grid.box)
+    lines = find_roads(job, threshold, on_probability=keep).lines()
+    scored = valid & known
+    if not known.all():
+        lines = _noded(lines, _outline(known, grid.gsd))
+    if isinstance(labels, LineLabels):
+        drawn = shapely.transform(labels.lines, lambda xy: xy * grid.gsd)
+        true_lines = _noded(drawn, _outline(scored, grid.gsd))
+    else:
+        true_lines = mask_lines(road & scored, grid.gsd)
+    return _scores(lines, true_lines, pixel_overlap(predicted & scored, road & scored))
+
+
+def score_layers(predicted: Path, truth: Path, options: DataOptions) -> RoadScores:
+    true_shapes = read_shapes(truth, "LineString", options.layer)
+    predicted_shapes = read_shapes(predicted, "LineString")
+    if not len(true_shapes.geometries):
+        raise DataError(f"{truth} holds no lines.")
+    centre = shapely.get_coordinates(true_shapes.geometries).mean(axis=0)
+    grid = metre_grid(true_shapes.crs or predicted_shapes.crs, centre, options.gsd.get(""))
+    area = None
+    if options.aoi:
+        area = shapely.union_all(read_aoi(options.aoi, true_shapes.crs).on_grid(grid))
+    lines, true_lines = (
+        _noded(part.on_grid(grid), area) for part in (predicted_shapes, true_shapes)
+    )
+    return _scores(lines, true_lines, None)
+
+
+def mask_lines(road: Array, gsd: float) -> Array:
+    """A mask's centrelines in metres, rid only of the whiskers and stairs that thinning makes."""
+    skeleton = np.pad(centreline_pixels(road, gsd), 2)
+    core = Box(0, 0, *road.shape)
+    graph = trace(skeleton, skeleton, np.ones_like(skeleton), core.grown(2), core, gsd).merged()
+    while (whiskers := spurs(graph, _MIN_TRUE_SPUR_M)).any():
+        graph = graph.without_edges(whiskers)
+    return smoothed(graph, passes=4).lines()
+
+
+def _scores(lines: Array, true_lines: Array, pixels: Overlap | None) -> RoadScores:
+    # As in SpaceNet, an image without true roads has no routes, and so no APLS.
+    values = (apls(lines, true_lines),) if len(true_lines) else ()
+    return RoadScores(1, pixels, line_overlap(lines, true_lines), values)
+
+
+def _outline(mask: Array, gsd: float) -> shapely.Geometry:
+    found = shapes(mask.view(np.uint8), mask, transform=Affine.scale(gsd))
+    return shapely.union_all([shapely.geometry.shape(polygon) for polygon, _ in found])
+
+
+def _noded(lines: Array, area: shapely.Geometry | None) -> Array:
+    """Lines from junction to junction within `area`, however they were split when drawn."""
+    if area is not None:
+        lines = lines[shapely.STRtree(lines).query(area)]
+    network = shapely.union_all(lines, grid_size=_NODING_M)
+    if area is not None:
+        network = shapely.intersection(network, area, grid_size=_NODING_M)
+    return np.asarray(shapely.get_parts(shapely.line_merge(network)))

@@ -1,0 +1,38 @@
+"""From the finished graph to the `roads` and `nodes` layers."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+
+from rsgeo.tasks.job import Job
+from rsgeo.tasks.roads.graph import Graph
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+_SIMPLIFY_M = 0.3
+
+
+def road_layer(graph: Graph, job: Job) -> "GeoDataFrame":
+    lines = shapely.simplify(graph.lines(), _SIMPLIFY_M, preserve_topology=False)
+    nodes = np.sort(graph.nodes, axis=1) + 1
+    lines = np.where(graph.nodes[:, 0] > graph.nodes[:, 1], shapely.reverse(lines), lines)
+    lengths = shapely.length(lines).round(2)
+    order = np.lexsort((lengths, nodes[:, 1], nodes[:, 0]))
+    fields = {
+        "from_node": nodes[order, 0],
+        "to_node": nodes[order, 1],
+        "length_m": lengths[order],
+        "score": graph.mean_scores[order].round(3),
+    }
+    return job.layer(fields, lines[order])
+
+
+def node_layer(roads: "GeoDataFrame") -> "GeoDataFrame":
+    from geopandas import GeoDataFrame
+
+    ends = roads[["from_node", "to_node"]].to_numpy().ravel()
+    nodes, first, degrees = np.unique(ends, return_index=True, return_counts=True)
+    points = shapely.get_point(np.asarray(roads.geometry)[first // 2], -(first % 2))
+    return GeoDataFrame({"node": nodes, "degree": degrees}, geometry=points, crs=roads.crs)

@@ -1,0 +1,85 @@
+"""Removing from the joined graph what is no road: faint tails, spurs, loops and specks."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from rsgeo.arrays import Array
+from rsgeo.tasks.roads.graph import Graph
+
+_MAX_GAP_M = 60.0
+_MIN_SPUR_M = 15.0
+_MIN_SPUR_TO_EDGE_M = 6.0
+_MIN_LOOP_M = 45.0
+_MIN_ISLAND_M = 60.0
+_MIN_ISLAND_AT_EDGE_M = 20.0
+
+
+def prune(graph: Graph, threshold: float) -> Graph:
+    graph = graph.cut_at(_long_faint_runs(graph, threshold))
+    while True:
+        before = len(graph.ids)
+        graph = graph.cut_at(_faint_tails(graph, threshold))
+        graph = graph.without_edges(spurs(graph, _MIN_SPUR_M) | _small_loops(graph))
+        if len(graph.ids) == before:
+            return graph.without_edges(_specks(graph, threshold))
+
+
+def spurs(graph: Graph, shortest_m: float) -> Array:
+    """Short dead ends. Of several at one junction the longest waits: it may be the road's end."""
+    is_dead = graph.degrees == 1
+    reaches_edge = (is_dead & graph.at_edge[graph.tips]).any(axis=1)
+    limit = np.where(reaches_edge, _MIN_SPUR_TO_EDGE_M, shortest_m)
+    short = np.flatnonzero((is_dead.sum(axis=1) == 1) & (graph.lengths < limit))
+    short = short[np.argsort(graph.lengths[short].round(6), kind="stable")]
+    _, shortest = np.unique(graph.nodes[short][~is_dead[short]], return_index=True)
+    return _marked(graph, short[shortest])
+
+
+def _long_faint_runs(graph: Graph, threshold: float) -> Array:
+    faint = graph.score < threshold
+    begins = ~faint
+    begins[graph.tips[:, 0]] = True
+    run = np.cumsum(begins)
+    # The fainter the stretch, the shorter the gap that it may bridge.
+    doubt = np.bincount(run, graph.steps * faint * (1 - graph.score / threshold))
+    return np.asarray(faint & (doubt[run] > _MAX_GAP_M / 2))
+
+
+def _faint_tails(graph: Graph, threshold: float) -> Array:
+    is_sure = graph.score >= threshold
+    seen = np.cumsum(is_sure)
+    first, last = graph.tips[graph.edge_of].T
+    sure_before = seen - seen[first] + is_sure[first]
+    sure_after = seen[last] - seen + is_sure
+    is_dead = graph.degrees == 1
+    # A road that fades on its last metres to the edge of the imagery still gets there.
+    is_dead &= ~(graph.at_edge[graph.tips] & (graph.mean_scores >= threshold)[:, None])
+    is_dead = is_dead[graph.edge_of]
+    return np.asarray((is_dead[:, 0] & (sure_before == 0)) | (is_dead[:, 1] & (sure_after == 0)))
+
+
+def _small_loops(graph: Graph) -> Array:
+    """Tiny rings, and the fainter of two short edges between the same junctions."""
+    low, high = np.sort(graph.nodes, axis=1).T
+    order = np.lexsort((-graph.mean_scores, high, low))
+    better, worse = order[:-1], order[1:]
+    is_twin = (low[better] == low[worse]) & (high[better] == high[worse])
+    is_twin &= graph.lengths[better] + graph.lengths[worse] < _MIN_LOOP_M
+    return _marked(graph, worse[is_twin]) | ((low == high) & (graph.lengths < _MIN_LOOP_M))
+
+
+def _specks(graph: Graph, threshold: float) -> Array:
+    count = graph.nodes.max(initial=0) + 1
+    links = coo_array((np.ones(len(graph.nodes)), graph.nodes.T), shape=(count, count))
+    island = connected_components(links, directed=False)[1][graph.nodes[:, 0]]
+    sure_length = np.bincount(island, graph.per_edge(graph.steps * (graph.score >= threshold)))
+    reaches_edge = np.bincount(island, graph.at_edge[graph.tips].any(axis=1)) > 0
+    limit = np.where(reaches_edge, _MIN_ISLAND_AT_EDGE_M, _MIN_ISLAND_M)
+    return np.asarray((sure_length < limit)[island])
+
+
+def _marked(graph: Graph, edges: Array) -> Array:
+    marks = np.zeros(len(graph.sizes), bool)
+    marks[edges] = True
+    return marks

@@ -1,0 +1,50 @@
+"""A block's part of the work: from road probability to traced centrelines."""
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from rsgeo.arrays import Array
+from rsgeo.engine.blocks import Block
+from rsgeo.labels.roads import fill_holes
+from rsgeo.tasks.roads.graph import Graph
+from rsgeo.tasks.roads.trace import trace
+
+HALO_M = 64.0
+# Shares of the threshold. Faint ridges are traced too; the graph keeps those that bridge a gap.
+_FAINT = 0.15
+_SURE = 1.4
+_RIDGE_SHARPNESS = 0.2
+_PINHOLE_M2 = 50.0
+_RUN_OUT_PIXELS = 4
+
+
+def trace_block(block: Block, gsd: float, threshold: float) -> Graph:
+    patch, pixel_m = block.patch, gsd * block.stride
+    probability = _run_out(patch.values[0], patch.valid)
+    road = fill_holes(_ridges(probability, threshold), _PINHOLE_M2 / pixel_m**2)
+    return trace(skeletonize(road), probability, patch.valid, patch.box, block.core, pixel_m)
+
+
+def _ridges(probability: Array, threshold: float) -> Array:
+    """Sure road, and fainter crests. One low threshold would fuse roads that run side by side."""
+    flanks = np.full_like(probability, np.inf)
+    for rows, columns in ((0, 2), (2, 0), (2, 2), (2, -2)):
+        pair = np.zeros((5, 5), np.uint8)
+        pair[2 + rows, 2 + columns] = pair[2 - rows, 2 - columns] = 1
+        cv2.min(flanks, cv2.dilate(probability, pair), flanks)
+    is_crest = (flanks < probability * (1 - _RIDGE_SHARPNESS)) & (probability > _FAINT * threshold)
+    return np.asarray(is_crest | (probability > min(_SURE * threshold, (1 + threshold) / 2)))
+
+
+def _run_out(probability: Array, valid: Array) -> Array:
+    """Continue the field a little past the imagery, since thinning shortens a road's ends."""
+    if valid.all():
+        return probability
+    filled, known = probability.copy(), valid.astype(np.float32)
+    for _ in range(_RUN_OUT_PIXELS):
+        share = cv2.blur(known, (3, 3))
+        rim = (share > 0.01) & (known == 0)
+        filled[rim] = cv2.blur(filled, (3, 3))[rim] / share[rim]
+        known[rim] = 1
+    return filled

@@ -1,0 +1,104 @@
+"""Random crops that look as if another camera had taken them on another day."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from rsgeo.arrays import Array
+from rsgeo.training.pack import Chip
+
+_LUMINANCE = np.array([0.299, 0.587, 0.114])
+_MAX_ZOOM = 1.4
+
+
+def restyled(image: Array, labels: Array, random: Generator) -> tuple[Array, Array]:
+    size = len(image)
+    if random.random() < 0.15:
+        image = _shadowed(image, random)
+    image = _recoloured(image, random, strength=random.choice([0.3, 0.6, 1.0]))
+    image = _refocused(image, random)
+    if random.random() < 0.15:
+        noise = random.standard_normal((size, size, 1), np.float32) * random.uniform(2, 9)
+        image = np.clip(image + noise, 0, 255).astype(np.uint8)
+    if random.random() < 0.12:
+        _add_collar(image, labels, random)
+    return image, labels
+
+
+def turned_crop(chip: Chip, size: int, random: Generator) -> tuple[Array, Array]:
+    zoom = _MAX_ZOOM ** random.triangular(-1, 0, 1)
+    # Many towns are built, and many images cut, along the compass.
+    angle = (
+        random.uniform(0, 2 * math.pi)
+        if random.random() < 0.8
+        else random.integers(4) * math.pi / 2
+    )
+    cos, sin = math.cos(angle), math.sin(angle)
+    linear = np.array([[cos, -sin], [sin, cos]]) * [random.choice([-1, 1]), 1] / zoom
+    extent = np.array(chip.labels.shape[::-1])
+    margin = np.minimum(0.35 * size / zoom, extent / 2)
+    centre = random.uniform(margin, extent - margin)
+    matrix = np.column_stack([linear, centre - linear @ [size / 2, size / 2]])
+
+    def warp(plane: Array, kernel: int) -> Array:
+        flags = kernel | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(plane, matrix, (size, size), None, flags, cv2.BORDER_REFLECT)
+
+    kernel = cv2.INTER_CUBIC if random.random() < 0.5 else cv2.INTER_LINEAR
+    return warp(chip.image, kernel), warp(chip.labels, cv2.INTER_NEAREST)
+
+
+def _recoloured(image: Array, random: Generator, strength: float) -> Array:
+    saturation = 0 if random.random() < 0.1 else math.exp(strength * random.uniform(-0.8, 0.7))
+    mixing = saturation * np.eye(3) + (1 - saturation) * _LUMINANCE
+    tint = strength if saturation else 0
+    leak = tint * random.normal(0, 0.15, (3, 3))
+    image = cv2.transform(image, mixing + leak - leak.mean(axis=1, keepdims=True))
+    gamma = np.exp(strength * random.uniform(-0.6, 0.6) + tint * random.normal(0, 0.08, 3))
+    gain = np.exp(strength * random.uniform(-0.55, 0.45) + tint * random.normal(0, 0.06, 3))
+    haze = strength * random.uniform(-0.2, 0.3) + tint * random.normal(0, 0.025, 3)
+    levels = np.linspace(0, 1, 256)[:, None] ** gamma
+    # Asphalt is lighter than a forest and darker than a desert: shape has to decide, not tone.
+    if strength == 1 and random.random() < 0.12:
+        levels = 1 - levels
+    curve = np.clip((haze + (1 - haze) * levels) * gain, 0, 1)
+    return cv2.LUT(image, (curve * 255).round().astype(np.uint8)[None])
+
+
+def _refocused(image: Array, random: Generator) -> Array:
+    chance = random.random()
+    if chance < 0.15:
+        shrink = 1 / random.uniform(1.3, 2.6)
+        coarse = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    if chance < 0.4:
+        amount = random.uniform(0.3, 1.3)
+        return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (5, 5), 1), -amount, 0)
+    return image
+
+
+def _shadowed(image: Array, random: Generator) -> Array:
+    shade = np.zeros(image.shape[:2], np.uint8)
+    for _ in range(random.integers(3, 14)):
+        centre, sides = random.uniform(0, len(image), 2), random.uniform(8, 45, 2)
+        corners = cv2.boxPoints((centre.tolist(), sides.tolist(), random.uniform(0, 180)))
+        cv2.fillConvexPoly(shade, corners.astype(np.int32), 1)
+    darker = cv2.convertScaleAbs(image, alpha=random.uniform(0.25, 0.65))
+    return cv2.copyTo(darker, shade, image)
+
+
+def _add_collar(image: Array, labels: Array, random: Generator) -> None:
+    """Blank one side, as at the edge of a survey: a straight edge is not a road."""
+    size = len(image)
+    angle = (
+        random.uniform(0, 2 * math.pi)
+        if random.random() < 0.5
+        else random.integers(4) * math.pi / 2
+    )
+    offsets = np.arange(size, dtype=np.float32) - size / 2
+    beyond = offsets * math.cos(angle) + offsets[:, None] * math.sin(angle)
+    blank = beyond > random.uniform(0.1, 0.48) * size
+    image[blank] = 0 if random.random() < 0.75 else 255
+    labels[blank] = 0

@@ -1,0 +1,91 @@
+"""Everything that a training run has learned so far, and its checkpoint."""
+
+import copy
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from rsgeo.errors import DataError
+from rsgeo.files import staged
+from rsgeo.nets.factory import Network
+
+_WEIGHT_DECAY = 0.05
+_AVERAGE_DECAY = 0.998
+
+
+@dataclass
+class History:
+    step: int = 0
+    seconds: float = 0.0
+    # One row per validation: step, minutes, loss, score, and the score of each place.
+    validations: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def best(self) -> dict[str, float]:
+        return max(reversed(self.validations), key=lambda row: row["score"])
+
+
+class TrainingState:
+    def __init__(self, network: Network, device: str) -> None:
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.average = copy.deepcopy(self.network).eval()
+        self.best = copy.deepcopy(self.average)
+        self.history = History()
+        parameters = list(self.network.parameters())
+        self.optimizer = torch.optim.AdamW(
+            [
+                {"params": [p for p in parameters if p.ndim > 1], "weight_decay": _WEIGHT_DECAY},
+                {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+            ],
+            fused=True,
+        )
+        self._averaged, self._current = (
+            [tensor for tensor in net.state_dict().values() if tensor.is_floating_point()]
+            for net in (self.average, self.network)
+        )
+
+    def update_average(self) -> None:
+        """A running average of the weights validates better, and more steadily, than the last."""
+        step = self.history.step
+        decay = min(_AVERAGE_DECAY, step / (step + 10))
+        torch._foreach_lerp_(self._averaged, self._current, 1 - decay)
+
+    def save(self, path: Path) -> None:
+        parts = {name: network.state_dict() for name, network in self._networks().items()}
+        parts |= {str(key): value for key, value in self.optimizer.state_dict()["state"].items()}
+        tensors = {
+            f"{part}/{name}": tensor.contiguous().cpu()
+            for part, named in parts.items()
+            for name, tensor in named.items()
+        }
+        with staged(path) as draft:
+            save_file(tensors, draft, {"history": json.dumps(asdict(self.history))})
+
+    def restore(self, path: Path) -> None:
+        parts: dict[str, dict[str, Tensor]] = {}
+        try:
+            with safe_open(path, "pt") as file:
+                self.history = History(**json.loads(file.metadata()["history"]))
+                for key in file.keys():  # noqa: SIM118 (not a dict)
+                    part, name = key.split("/")
+                    parts.setdefault(part, {})[name] = file.get_tensor(key)
+        except SafetensorError as error:
+            raise DataError(
+                f"The checkpoint {path} is damaged. Delete it to start over."
+            ) from error
+        for name, network in self._networks().items():
+            network.load_state_dict(parts.pop(name))
+        moments = {int(key): value for key, value in parts.items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        # The fused optimiser needs each moment laid out in memory like its parameter.
+        for parameter, moment in self.optimizer.state.items():
+            for name in ("exp_avg", "exp_avg_sq"):
+                moment[name] = torch.empty_like(parameter).copy_(moment[name])
+
+    def _networks(self) -> dict[str, Network]:
+        return {"network": self.network, "average": self.average, "best": self.best}
