@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from rsgeo.errors import RsgeoError
 
 if TYPE_CHECKING:
+    from rsgeo.tasks.count.api import count_objects
     from rsgeo.tasks.roads.api import extract_roads
 
 __version__ = "0.1.0"
-__all__ = ["RsgeoError", "__version__", "extract_roads"]
+__all__ = ["RsgeoError", "__version__", "count_objects", "extract_roads"]
 
 # Imported on first use, so that `rsgeo --help` loads no GDAL.
-_HOMES = {"extract_roads": "rsgeo.tasks.roads.api"}
+_HOMES = {"count_objects": "rsgeo.tasks.count.api", "extract_roads": "rsgeo.tasks.roads.api"}
 
 
 def __getattr__(name: str) -> Any:

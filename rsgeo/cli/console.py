@@ -60,7 +60,7 @@ class Console:
                     printed_at = time.monotonic()
                 return
             if bar is None:
-                digits = 0 if total >= 100 or total % 1 == 0 else 1 if total >= 10 else 2
+                digits = 0 if total >= 100 or isinstance(total, int) else 1 if total >= 10 else 2
                 amounts = f"{{n:.{digits}f}}/{{total:.{digits}f}} {unit}"
                 bar = tqdm(
                     total=total,

@@ -1,25 +1,56 @@
 """`rsgeo eval`."""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
 from rsgeo.errors import DataError
+from rsgeo.files import check_distinct, check_writable, staged
 
-_ROAD_ROWS = {
-    "pixel_precision": "Pixel precision",
-    "pixel_recall": "Pixel recall",
-    "pixel_f1": "Pixel F1",
-    "pixel_iou": "Pixel IoU",
-    "line_precision": "Line precision (5 m)",
-    "line_recall": "Line recall (5 m)",
-    "line_f1": "Line F1 (5 m)",
-    "apls": "APLS",
+if TYPE_CHECKING:
+    from rsgeo.labels.examples import Example
+
+# Each figure's title and number format.
+_ROWS = {
+    "images": ("Images", ",.0f"),
+    "pixel_precision": ("Pixel precision", ".3f"),
+    "pixel_recall": ("Pixel recall", ".3f"),
+    "pixel_f1": ("Pixel F1", ".3f"),
+    "pixel_iou": ("Pixel IoU", ".3f"),
+    "line_precision": ("Line precision (5 m)", ".3f"),
+    "line_recall": ("Line recall (5 m)", ".3f"),
+    "line_f1": ("Line F1 (5 m)", ".3f"),
+    "apls": ("APLS", ".3f"),
+    "true": ("True", ",.0f"),
+    "counted": ("Counted", ",.0f"),
+    "density_integral": ("Density integral", ",.0f"),
+    "mae": ("MAE", ".2f"),
+    "rmse": ("RMSE", ".2f"),
+    "relative_mae": ("MAE / mean count", ".1%"),
+    "match_m": ("Match within (m)", "g"),
+    "point_precision": ("Point precision", ".3f"),
+    "point_recall": ("Point recall", ".3f"),
+    "point_f1": ("Point F1", ".3f"),
 }
+
+_shared_options = options.together(
+    click.argument("data", nargs=-1, required=True, type=options.PATH),
+    options.labelled_data,
+    click.option(
+        "--split",
+        type=click.Choice(["train", "val", "test"]),
+        help="Which folder of a split data set to score.  [default: test, else val]",
+    ),
+    options.threshold,
+    options.device,
+    options.workers,
+)
 
 
 @click.group("eval")
@@ -28,18 +59,8 @@ def evaluate() -> None:
 
 
 @evaluate.command()
-@click.argument("data", nargs=-1, required=True, type=options.PATH)
-@options.labels
-@options.layer("The layer of --labels, if it has several with lines.")
-@options.split
+@_shared_options
 @options.model("The model to score.", default="roads-fast")
-@options.threshold
-@options.aoi
-@options.bands
-@options.crs
-@options.gsd_by_folder
-@options.device
-@options.workers
 @with_console
 def roads(
     console: Console,
@@ -61,41 +82,154 @@ def roads(
     rsgeo eval roads town.tif --labels streets.gpkg --model my.onnx
     rsgeo eval roads roads.gpkg --labels streets.gpkg
     """
-    from rsgeo.labels.examples import choose_split, find_examples, is_vector, place_names
+    from rsgeo.labels.examples import choose_split, find_examples
     from rsgeo.labels.options import DataOptions
     from rsgeo.models.catalogue import load_model
-    from rsgeo.raster.aoi import AoiMissesError
     from rsgeo.tasks.job import Predictor
     from rsgeo.tasks.roads.evaluate import RoadScores, score_example, score_layers
 
     settings = DataOptions(**reading)
     scores: dict[str, RoadScores] = defaultdict(RoadScores)
     used = {}
-    if is_vector(data[0]):
-        if len(data) > 1 or not labels:
-            raise click.UsageError("Give one road layer, and the true lines as --labels.")
-        scores[data[0].name] = score_layers(data[0], labels, settings)
+    if truth := _truth_of_layer(data, labels):
+        scores[data[0].name] = score_layers(data[0], truth, settings)
     else:
         examples = choose_split(find_examples(data, labels), split)
-        names = place_names(examples)
         predictor = Predictor.start(load_model(model, "roads"), device, workers)
-        threshold = predictor.threshold("road", threshold)
+        level = predictor.threshold("road", threshold)
         used = {"model": predictor.model.card.name, "device": predictor.runtime.name}
-        with console.progress("images") as progress:
-            for done, example in enumerate(examples, 1):
-                try:
-                    scored = score_example(example, predictor, threshold, settings)
-                except AoiMissesError:
-                    continue
-                scores[f"{names[example.place]} {example.split or ''}".strip()] += scored
-                progress(done, len(examples))
-        if not scores:
-            raise DataError("--aoi misses every image.")
-    figures = {name: score.figures() for name, score in scores.items()}
-    rows = [["", *scores], ["Images", *(str(score.images) for score in scores.values())]]
-    rows += [
-        [title, *(f"{column[key]:.3f}" for column in figures.values())]
-        for key, title in _ROAD_ROWS.items()
-        if all(key in column for column in figures.values())
-    ]
-    console.result(used | {"scores": figures}, console.facts(used) + console.table(rows))
+
+        def score(example: "Example", place: str) -> None:
+            scored = score_example(example, predictor, level, settings)
+            scores[place] += scored
+
+        _score_each(console, examples, score)
+    _report(console, used, {name: each.figures() for name, each in scores.items()})
+
+
+@evaluate.command()
+@_shared_options
+@options.classes("A class to score; may repeat.  [default: all that are labelled]")
+@options.rename
+@options.model("The model to score.  [default: the compact model of each class]")
+@click.option(
+    "--plot",
+    type=options.file_ending(".png"),
+    help="Where to draw counted against true.  [default: a new counts*.png in this folder]",
+)
+@options.overwrite
+@with_console
+def count(
+    console: Console,
+    data: tuple[Path, ...],
+    labels: Path | None,
+    split: str | None,
+    classes: Sequence[str],
+    rename: dict[str, str],
+    model: str | None,
+    plot: Path | None,
+    overwrite: bool,
+    threshold: float | None,
+    device: str,
+    workers: int | None,
+    **reading: Any,
+) -> None:
+    """Print count errors and point F1 per class, and draw counted against true.
+
+    DATA is labelled imagery, as for `rsgeo train count`, or a point layer to compare with --labels.
+
+    \b
+    rsgeo eval count dota/ --class small-vehicle
+    rsgeo eval count town.tif --labels footprints.gpkg --class building
+    rsgeo eval count objects.gpkg --labels surveyed_trees.gpkg --class tree
+    """
+    from rsgeo.labels.examples import choose_split, find_examples
+    from rsgeo.labels.objects import ObjectLabels
+    from rsgeo.labels.options import DataOptions
+    from rsgeo.output.scatter import draw_scatter
+    from rsgeo.tasks.count.choose import choose_models
+    from rsgeo.tasks.count.evaluate import CountScores, score_example, score_layers
+    from rsgeo.tasks.job import Predictor
+
+    plot = plot or _unused_plot_name()
+    check_distinct(list(data), [plot])
+    check_writable(plot, overwrite=overwrite)
+    settings = DataOptions(**reading)
+    scores: dict[str, CountScores] = defaultdict(CountScores)
+    used = {}
+    if truth := _truth_of_layer(data, labels):
+        for image in score_layers(data[0], truth, settings, rename, classes):
+            scores[image.name].images.append(image)
+    else:
+        offered = choose_models(model, classes)
+        known = [name for choice in offered for name in choice.classes]
+        examples = choose_split(find_examples(data, labels, of_objects=True), split)
+        objects = ObjectLabels(examples, settings, rename, known if len(known) == 1 else classes)
+        chosen = [choice for choice in offered if set(choice.classes) & set(objects.classes)]
+        if not chosen:
+            raise DataError(
+                f"The labels are of {', '.join(objects.classes)}, but the model counts "
+                f"{', '.join(known)}. Map one to the other with --rename OLD=NEW."
+            )
+        predictors = [Predictor.start(choice.model, device, workers) for choice in chosen]
+        names = ", ".join(choice.model.card.name for choice in chosen)
+        used = {"model": names, "device": predictors[0].runtime.name}
+
+        def score(example: "Example", place: str) -> None:
+            for choice, predictor in zip(chosen, predictors, strict=True):
+                levels = {name: predictor.threshold(name, threshold) for name in choice.classes}
+                for image in score_example(example, objects, predictor, levels, settings.aoi):
+                    scores[f"{place}: {image.name}"].images.append(image)
+
+        _score_each(console, examples, score)
+    with staged(plot) as draft:
+        draw_scatter({name: (each.true, each.counted) for name, each in scores.items()}, draft)
+    figures = {name: each.figures() for name, each in scores.items()}
+    _report(console, used | {"plot": str(plot)}, figures)
+
+
+def _truth_of_layer(data: Sequence[Path], labels: Path | None) -> Path | None:
+    """The true layer, if DATA is a finished layer and not imagery."""
+    from rsgeo.labels.examples import is_vector
+
+    if not is_vector(data[0]):
+        return None
+    if len(data) > 1 or not labels:
+        raise click.UsageError("Give one layer to score, and the truth as --labels.")
+    return labels
+
+
+def _score_each(
+    console: Console, examples: Sequence["Example"], score: Callable[["Example", str], None]
+) -> None:
+    from rsgeo.labels.examples import place_names
+    from rsgeo.raster.aoi import AoiMissesError
+
+    names, scored = place_names(examples), 0
+    with console.progress("images") as progress:
+        for done, example in enumerate(examples, 1):
+            with suppress(AoiMissesError):
+                score(example, f"{names[example.place]} {example.split or ''}".strip())
+                scored += 1
+            progress(done, len(examples))
+    if not scored:
+        raise DataError("--aoi misses every image.")
+
+
+def _unused_plot_name() -> Path:
+    path, number = Path("counts.png"), 1
+    while path.exists():
+        number += 1
+        path = Path(f"counts-{number}.png")
+    return path
+
+
+def _report(
+    console: Console, facts: dict[str, str], figures: Mapping[str, Mapping[str, float]]
+) -> None:
+    rows = [["", *figures]]
+    for key, (title, style) in _ROWS.items():
+        cells = [format(column[key], style) if key in column else "" for column in figures.values()]
+        if any(cells):
+            rows.append([title, *cells])
+    console.result(facts | {"scores": figures}, [*console.table(rows), "", *console.facts(facts)])

@@ -3,6 +3,7 @@
 import click
 
 from rsgeo import __version__
+from rsgeo.cli.count import count
 from rsgeo.cli.doctor import doctor
 from rsgeo.cli.evaluate import evaluate
 from rsgeo.cli.models import models
@@ -20,5 +21,5 @@ def main() -> None:
     """
 
 
-for command in (roads, train, evaluate, models, doctor):
+for command in (roads, count, train, evaluate, models, doctor):
     main.add_command(command)

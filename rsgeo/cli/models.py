@@ -38,7 +38,9 @@ def _describe(model: "Model") -> list[str]:
             for where, figures in card.scores.items()
         ],
         "Data": card.data,
-        "Terms": [card.terms],
+        "Terms": ["NON-COMMERCIAL: it learned from data that forbids commercial use."]
+        * card.non_commercial
+        + [card.terms],
         "Made by": card.commands,
     }
     lines = [card.name]

@@ -1,15 +1,21 @@
 """Options that mean the same in every command."""
 
 import math
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
 
+from rsgeo.output.vector import DRIVERS
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 PATH = click.Path(path_type=Path, readable=False)
 
 
-class _Positive(click.ParamType):
+class _Positive(click.ParamType[float]):
     name = "number"
 
     def __init__(self, below: float = math.inf) -> None:
@@ -25,7 +31,23 @@ class _Positive(click.ParamType):
         return number
 
 
+class _FileEnding(click.ParamType[Path]):
+    name = "path"
+
+    def __init__(self, suffixes: tuple[str, ...]) -> None:
+        self.suffixes = suffixes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        if Path(value).suffix.lower() not in self.suffixes:
+            self.fail(f"end the name in {' or '.join(self.suffixes)}.", param, ctx)
+        return Path(value)
+
+
 POSITIVE = _Positive()
+
+
+def file_ending(*suffixes: str) -> click.ParamType[Path]:
+    return _FileEnding(suffixes)
 
 
 def _band_numbers(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -43,28 +65,42 @@ def by_folder(
     return {name: POSITIVE.convert(number, parameter, context) for name, _, number in pairs}
 
 
-def output(help_text: str) -> Any:
-    return click.option("-o", "--output", type=PATH, required=True, help=help_text)
+def _renames(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs = [text.rpartition("=")[::2] for text in texts]
+    if not all(old.strip() and new.strip() for old, new in pairs):
+        raise click.BadParameter("give OLD=NEW.")
+    return dict(pairs)
 
 
-def model(help_text: str, default: str | None = None) -> Any:
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
+
+
+def classes(help_text: str) -> Decorator:
+    return click.option("--class", "classes", metavar="NAME", multiple=True, help=help_text)
+
+
+def output(help_text: str, *suffixes: str) -> Decorator:
+    return click.option(
+        "-o", "--output", type=file_ending(*suffixes), required=True, help=help_text
+    )
+
+
+def cog(name: str, help_text: str) -> Decorator:
+    return click.option(name, type=file_ending(".tif", ".tiff"), help=help_text)
+
+
+def model(help_text: str, default: str | None = None) -> Decorator:
     return click.option(
         "--model", metavar="NAME|PATH", default=default, show_default=True, help=help_text
     )
 
 
-def layer(help_text: str) -> Any:
+def layer(help_text: str) -> Decorator:
     return click.option("--layer", metavar="NAME", help=help_text)
 
 
 overwrite = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
-preview = click.option("--preview", type=PATH, help="Also draw the result over the imagery (.png).")
-out_crs = click.option("--out-crs", metavar="CRS", help="CRS to write in.  [default: the input's]")
-split = click.option(
-    "--split",
-    type=click.Choice(["train", "val", "test"]),
-    help="Which folder of a split data set to score.  [default: test, else val]",
-)
 threshold = click.option(
     "--threshold",
     type=_Positive(below=1),
@@ -82,15 +118,27 @@ crs = click.option("--crs", metavar="CRS", help="CRS of an input that lacks one.
 gsd = click.option(
     "--gsd", type=POSITIVE, metavar="METRES", help="Pixel size of an input with no georeferencing."
 )
-gsd_by_folder = click.option(
+_gsd_by_folder = click.option(
     "--gsd",
     metavar="[FOLDER=]METRES",
     multiple=True,
     callback=by_folder,
     help="Pixel size of images with no georeferencing: of all, or of those under FOLDER.",
 )
-labels = click.option(
-    "--labels", type=PATH, help="A line layer that labels every raster in DATA, or one's mask."
+labelled_data = together(
+    click.option("--labels", type=PATH, help="One file that labels every raster in DATA."),
+    layer("The layer of --labels, if several could be meant."),
+    aoi,
+    bands,
+    crs,
+    _gsd_by_folder,
+)
+rename = click.option(
+    "--rename",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_renames,
+    help="Read the label name or number OLD, or unnamed labels under the folder OLD, as class NEW.",
 )
 device = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
@@ -98,3 +146,14 @@ device = click.option(
 workers = click.option(
     "--workers", type=click.IntRange(1, 1024), metavar="N", help="Threads.  [default: every core]"
 )
+raster_and_layer = together(
+    click.argument("raster", metavar="INPUT"),
+    output("The layer to write: .gpkg, .geojson, .fgb, .shp or .parquet.", *DRIVERS),
+    layer("The name of the layer to write."),
+    click.option(
+        "--preview", type=file_ending(".png"), help="Also draw the result on the imagery."
+    ),
+    click.option("--out-crs", metavar="CRS", help="CRS to write in.  [default: the input's]"),
+    overwrite,
+)
+prediction = together(threshold, aoi, bands, crs, gsd, device, workers)

@@ -4,11 +4,9 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
 from rsgeo.errors import OutputError
 from rsgeo.files import check_distinct, check_writable
-from rsgeo.output.vector import DRIVERS, check_vector_output, driver_of
+from rsgeo.output.vector import check_vector_output, driver_of
 
 if TYPE_CHECKING:
     from pyproj import CRS
@@ -16,13 +14,6 @@ if TYPE_CHECKING:
     from rsgeo.raster.source import Source
 
 log = logging.getLogger(__name__)
-
-COG_SUFFIXES = (".tif", ".tiff")
-
-
-def require_suffix(path: Path | None, suffixes: tuple[str, ...], option: str) -> None:
-    if path and path.suffix.lower() not in suffixes:
-        raise click.BadParameter(f"end the name in {', '.join(suffixes)}.", param_hint=option)
 
 
 def check_outputs(
@@ -33,19 +24,16 @@ def check_outputs(
     other_inputs: list[str | Path | None],
     overwrite: bool,
 ) -> None:
+    from rsgeo.raster.vectors import split_layer
+
     sides = [path for path in side_outputs if path]
-    inputs = [*source.files, *(Path(path) for path in other_inputs if path)]
-    if driver_of(output) == "GPKG":  # it can take a new layer beside the inputs that it holds
-        check_distinct(inputs, sides)
-    else:
-        check_distinct(inputs, [output, *sides])
+    layer_inputs = [split_layer(path) for path in other_inputs if path]
+    inputs = [*source.files, *(path for path, _ in layer_inputs)]
+    # A GeoPackage can take new layers beside the inputs that it holds.
+    check_distinct(inputs, sides if driver_of(output) == "GPKG" else [output, *sides])
     check_vector_output(output, layers, overwrite=overwrite)
     for path in sides:
         check_writable(path, overwrite=overwrite)
-
-
-def require_layer_suffix(output: Path) -> None:
-    require_suffix(output, tuple(DRIVERS), "-o")
 
 
 def output_crs(text: str | None, output: Path, source: "Source") -> "CRS | None":

@@ -1,41 +1,24 @@
 """`rsgeo roads`."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
-from rsgeo.cli.outputs import (
-    COG_SUFFIXES,
-    check_outputs,
-    output_crs,
-    require_layer_suffix,
-    require_suffix,
-)
+from rsgeo.cli.outputs import check_outputs, output_crs
 from rsgeo.files import staged
 
-_PROBABILITY_LEVELS = 256
 _JUNCTIONS_SHOWN_UP_TO_M = 1.5
 
 
 @click.command()
-@click.argument("raster", metavar="INPUT")
-@options.output("The layer to write: .gpkg, .geojson, .fgb, .shp or .parquet.")
-@options.layer("The layer's name.  [default: roads]")
-@click.option("--mask", type=options.PATH, help="Also write the road probability as a COG (.tif).")
-@options.preview
-@options.out_crs
-@options.overwrite
+@options.raster_and_layer
+@options.cog("--mask", "Also write the road probability as a COG (.tif).")
 @options.model("The model to run.", default="roads-fast")
-@options.threshold
-@options.aoi
-@options.bands
-@options.crs
-@options.gsd
-@options.device
-@options.workers
+@options.prediction
 @with_console
 def roads(
     console: Console,
@@ -62,16 +45,13 @@ def roads(
     rsgeo roads city.tif -o roads.geojson --mask probability.tif --preview roads.png
     rsgeo roads photo.jpg --gsd 0.5 -o roads.gpkg
     """
-    require_layer_suffix(output)
-    require_suffix(mask, COG_SUFFIXES, "--mask")
-    require_suffix(preview, (".png",), "--preview")
-
     from rsgeo.models.catalogue import load_model
     from rsgeo.output.cog import cog_writer
-    from rsgeo.output.preview import RED, YELLOW, Preview
+    from rsgeo.output.drawing import RED, YELLOW
+    from rsgeo.output.preview import Preview
     from rsgeo.output.vector import Layer, write_layers
     from rsgeo.raster.source import open_source
-    from rsgeo.tasks.job import Job, Predictor
+    from rsgeo.tasks.job import Job, Predictor, provenance
     from rsgeo.tasks.roads.api import find_roads
     from rsgeo.tasks.roads.layers import node_layer, road_layer
 
@@ -81,7 +61,7 @@ def roads(
     target_crs = output_crs(out_crs, output, source)
     job = Job(source, Predictor.start(load_model(model, "roads"), device, workers), aoi)
     threshold = job.predictor.threshold("road", threshold)
-    metadata = job.provenance(threshold=threshold)
+    metadata = provenance([job], threshold=threshold)
 
     # Side outputs stay drafts until the layer is written, so a failed run replaces nothing.
     with ExitStack() as drafts:
@@ -90,9 +70,8 @@ def roads(
             if mask:
                 draft = drafts.enter_context(staged(mask))
                 mask_crs = target_crs or source.georeference.crs
-                store = running.enter_context(
-                    cog_writer(draft, job.grid, ["road"], mask_crs, metadata, _PROBABILITY_LEVELS)
-                )
+                writer = cog_writer(draft, job.grid, ["road"], mask_crs, metadata, "bilinear")
+                store = partial(running.enter_context(writer), "road")
             with console.progress("km²", job.predictor.runtime.name) as progress:
                 lines = road_layer(find_roads(job, threshold, progress, store), job)
         nodes = node_layer(lines)

@@ -1,10 +1,6 @@
 """`rsgeo train`."""
 
-import logging
-import os
-import shlex
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,18 +9,10 @@ import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
-from rsgeo.extras import TRAINING_MODULES, require_torch
-from rsgeo.files import check_writable
+from rsgeo.cli.training import Request, run_training, shared_options
 
 if TYPE_CHECKING:
-    from rsgeo.models.card import Card
-    from rsgeo.training.loop import Schedule
-    from rsgeo.training.pack import Chip
-    from rsgeo.training.state import History
-
-log = logging.getLogger(__name__)
-
-_IMAGENET_CREDIT = "Initial weights: MobileNetV4 from timm (Apache-2.0), trained on ImageNet-1k"
+    from rsgeo.labels.examples import Example
 
 
 @click.group()
@@ -33,183 +21,123 @@ def train() -> None:
 
 
 @train.command()
-@click.argument("data", nargs=-1, required=True, type=options.PATH)
-@options.output("The model to write (.onnx), or a chip pack to train from elsewhere (.zip).")
-@options.labels
-@options.layer("The layer of --labels, if it has several with lines.")
-@options.model("Fine-tune this model.  [default: start from ImageNet weights]")
-@click.option("--from-scratch", is_flag=True, help="Start from random weights; downloads nothing.")
-@click.option(
-    "--minutes", type=options.POSITIVE, default=30, show_default=True, help="Time budget."
-)
-@click.option("--steps", type=click.IntRange(1), help="A budget in steps instead: repeats exactly.")
-@click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
-@click.option("--learning-rate", type=options.POSITIVE, help="[default: 2e-3; 5e-4 with --model]")
-@click.option("--batch-size", type=click.IntRange(1, 1024), default=8, show_default=True)
-@click.option(
-    "--weight",
-    metavar="FOLDER=FACTOR",
-    multiple=True,
-    callback=options.by_folder,
-    help="Draw from this data set more or less often.",
-)
-@click.option("--credit", multiple=True, help="A data source and its terms, for the model's card.")
-@click.option("--terms", help="The terms of the model itself, for its card.")
-@options.aoi
-@options.bands
-@options.crs
-@options.gsd_by_folder
-@options.device
-@options.workers
-@options.overwrite
+@shared_options
 @with_console
-def roads(
-    console: Console,
-    data: tuple[Path, ...],
-    output: Path,
-    model: str | None,
-    from_scratch: bool,
-    minutes: float,
-    steps: int | None,
-    seed: int,
-    learning_rate: float | None,
-    batch_size: int,
-    weight: dict[str, float],
-    credit: tuple[str, ...],
-    terms: str | None,
-    device: str,
-    workers: int | None,
-    overwrite: bool,
-    **reading: Any,
-) -> None:
+def roads(console: Console, **given: Any) -> None:
     """Train a road model on DATA: image and mask folders, rasters with lines, or a chip pack.
-
-    After an interruption, the same command carries on from its checkpoint.
 
     \b
     rsgeo train roads tiles/ --gsd 0.5 -o my.onnx
     rsgeo train roads town.tif --labels streets.gpkg --model roads-fast --minutes 10 -o my.onnx
     """
-    if output.suffix.lower() not in (".onnx", ".zip"):
-        raise click.BadParameter("name an .onnx model or a .zip chip pack.", param_hint="-o")
-    if model and from_scratch:
-        raise click.UsageError("--model and --from-scratch exclude each other.")
-    require_torch("Training", TRAINING_MODULES)
-    check_writable(output, overwrite=overwrite)
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    request = Request.take(given)
 
-    from rsgeo.engine.devices import choose_device, core_count
-    from rsgeo.models.catalogue import load_model
-    from rsgeo.training import run
-    from rsgeo.training.loop import Schedule
-    from rsgeo.training.pack import write_pack
-    from rsgeo.training.roads import NEW_CARD, OBJECTIVE
+    from rsgeo.training.roads.objective import RoadObjective
+    from rsgeo.training.roads.recipe import NEW_CARD
 
-    parent = load_model(model, "roads") if model else None
-    card = (
-        parent.card if parent else replace(NEW_CARD, data=[_IMAGENET_CREDIT] * (not from_scratch))
-    )
-    chips, identity = _road_data(data, card, **reading)
-    if output.suffix.lower() == ".zip":
-        if isinstance(chips, Path):
-            raise click.UsageError(f"{chips} is a chip pack already.")
-        write_pack(output, card.task, card.gsd, chips())
-        console.result({"output": str(output)}, [f"Output: {output}"])
-        return
-    curve = run.curve_path(output)
-    check_writable(curve, overwrite=overwrite)
-    card = replace(
-        card,
-        name=output.stem,
-        data=list(dict.fromkeys([*card.data, *credit])),
-        terms=terms or card.terms,
-        commands=[*card.commands, _command_line(click.get_current_context())],
-    )
-    learning_rate = learning_rate or (5e-4 if parent else 2e-3)
-    schedule = Schedule(minutes, steps, learning_rate, batch_size, seed, weight)
-    device = choose_device(device)
-    log.info("Training on %s", device)
-    plan = run.Run(
-        card,
-        OBJECTIVE,
-        schedule,
-        parent,
-        not from_scratch,
-        identity,
-        device,
-        workers or core_count(),
-    )
-    with console.progress("steps" if steps else "minutes") as progress:
-        history = run.train(plan, chips, output, _reporter(schedule, progress))
-    first, best = history.validations[0], history.best
-    console.result(
-        {"output": str(output), "curve": str(curve), "device": device, "steps": history.step}
-        | {"best": best, "validations": history.validations},
-        [
-            f"Kept:   step {best['step']} of {history.step}, validation {OBJECTIVE.score_name} "
-            f"{best['score']:.3f} ({first['score']:.3f} at the start)",
-            f"Curve:  {curve}",
-            f"Output: {output}",
-        ],
-    )
+    parent = request.parent("roads")
+    card = parent.card if parent else NEW_CARD
+    chips, inputs = None, []
+    if not request.pack:  # training from a pack must not import GDAL
+        from rsgeo.labels.examples import find_examples
+        from rsgeo.labels.options import DataOptions
+        from rsgeo.training.chips import cut_chips
+        from rsgeo.training.roads.chips import road_chips
+
+        examples = find_examples(request.data, request.labels)
+        chips = cut_chips(examples, partial(road_chips, card=card, options=DataOptions(**given)))
+        inputs = _inputs(examples, given["aoi"])
+    run_training(console, request, RoadObjective(card), parent, chips, inputs)
 
 
-def _road_data(
-    data: tuple[Path, ...], card: "Card", labels: Path | None, **reading: Any
-) -> tuple["Path | Callable[[], Iterable[Chip]]", str]:
-    """A pack, or a way to cut chips, with a text that changes when they would."""
-    if len(data) == 1 and data[0].suffix.lower() == ".zip":
-        return data[0], _stamp(data)
+@train.command()
+@shared_options
+@options.classes("A class to learn; may repeat.  [default: all in the labels]")
+@options.rename
+@click.option(
+    "--pixel-size",
+    type=options.POSITIVE,
+    metavar="METRES",
+    help="What the model sees; an object should span 10 to 40 pixels.  [default: by class, or 0.3]",
+)
+@click.option(
+    "--architecture", type=click.Choice(["compact", "swincounter"]), help="[default: compact]"
+)
+@click.option(
+    "--loss",
+    type=click.Choice(["balanced-mse", "mse"]),
+    help="SwinCounter's.  [default: balanced-mse]",
+)
+@click.option(
+    "--fusion", type=click.Choice(["msff", "add", "none"]), help="SwinCounter's.  [default: msff]"
+)
+@click.option("--attention-window", type=click.IntRange(2, 28), help="SwinCounter's.  [default: 7]")
+@click.option(
+    "--backbone", type=click.Choice(["swin-t", "swin-s"]), help="SwinCounter's.  [default: swin-t]"
+)
+@with_console
+def count(
+    console: Console,
+    classes: Sequence[str],
+    rename: dict[str, str],
+    pixel_size: float | None,
+    architecture: str | None,
+    loss: str | None,
+    fusion: str | None,
+    attention_window: int | None,
+    backbone: str | None,
+    **given: Any,
+) -> None:
+    """Train a counting model on DATA: rasters with points or polygons, a data set, or a chip pack.
 
-    from rsgeo.labels.examples import find_examples
-    from rsgeo.labels.options import DataOptions
-    from rsgeo.training.road_chips import cut_chips
+    Data sets may have YOLO, COCO, DOTA, RSOC or xBD labels, or masks.
 
-    examples = find_examples(data, labels)
-    files = [file for example in examples for file in (example.image, example.labels)]
-    files += [Path(reading["aoi"] or "")]
-    settings = DataOptions(**reading)
-    return partial(cut_chips, examples, card, settings), f"{settings} {_stamp(files)}"
+    \b
+    rsgeo train count farm.tif --labels palms.gpkg --class palm --model trees-fast -o palms.onnx
+    rsgeo train count yolo_set/ --gsd 0.2 --rename 0=small-vehicle -o cars.onnx
+    """
+    depths = backbone and [2, 2, 18 if backbone == "swin-s" else 6]
+    asked = {"fusion": fusion, "attention_window": attention_window, "depths": depths}
+    settings = {name: value for name, value in asked.items() if value}
+    if given["model"] and (settings or architecture or pixel_size):
+        raise click.UsageError("--model fixes the architecture, its settings and the pixel size.")
+    request = Request.take(given)
+
+    from rsgeo.training.count.objective import CountObjective
+    from rsgeo.training.count.recipe import new_card, with_classes
+    from rsgeo.training.pack import Pack
+
+    parent = request.parent("count")
+    architecture = parent.card.architecture if parent else architecture or "compact"
+    if architecture == "compact" and (settings or loss):
+        raise click.UsageError("Those settings are for --architecture swincounter.")
+    if request.pack:
+        with Pack(request.pack) as pack:
+            classes, pixel_size = pack.classes, pack.gsd
+    else:  # training from a pack must not import GDAL
+        from rsgeo.labels.examples import find_examples
+        from rsgeo.labels.objects import ObjectLabels
+        from rsgeo.labels.options import DataOptions
+        from rsgeo.training.chips import cut_chips
+        from rsgeo.training.count.chips import object_chips
+
+        examples = find_examples(request.data, request.labels, of_objects=True)
+        examples = [example for example in examples if example.split != "test"]
+        labels = ObjectLabels(examples, DataOptions(**given), rename, classes)
+        classes = labels.classes
+    if parent:
+        card = with_classes(parent.card, classes)
+    else:
+        card = new_card(classes, architecture, settings, pixel_size)
+    chips, inputs = None, []
+    if not request.pack:
+        chips = cut_chips(
+            examples, partial(object_chips, card=card, labels=labels, aoi=given["aoi"])
+        )
+        inputs = _inputs(examples, given["aoi"])
+    loss = "entropy-dice" if architecture == "compact" else loss or "balanced-mse"
+    run_training(console, request, CountObjective(card, loss), parent, chips, inputs)
 
 
-def _stamp(paths: Iterable[Path]) -> str:
-    files = [path for path in paths if path.is_file()]
-    return str([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-
-
-def _reporter(
-    schedule: "Schedule", progress: Callable[[float, float], None]
-) -> Callable[[float, "History"], None]:
-    total = schedule.steps or schedule.minutes
-    logged = 0
-
-    def report(share: float, history: "History") -> None:
-        nonlocal logged
-        for row in history.validations[logged:]:
-            log.info("Step %d: validation score %.3f", row["step"], row["score"])
-        logged = len(history.validations)
-        progress(share * total, total)
-
-    return report
-
-
-def _command_line(context: click.Context) -> str:
-    """The command for the card. Paths lose their folders, since models are passed around."""
-    words = ["rsgeo", "train", str(context.info_name)]
-    for parameter in context.command.params:
-        name = str(parameter.name)
-        given = context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
-        if not given or name in ("credit", "terms", "overwrite", "as_json", "quiet", "verbose"):
-            continue
-        value = context.params[name]
-        if name == "data":
-            words += [path.resolve().name for path in value]
-        elif isinstance(value, dict):
-            for folder, number in value.items():
-                words += [parameter.opts[0], f"{folder}={number:g}".lstrip("=")]
-        elif value is True:
-            words.append(parameter.opts[0])
-        else:
-            text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-            words += [parameter.opts[0], text if name == "crs" else Path(text).name]
-    return shlex.join(words)
+def _inputs(examples: Sequence["Example"], aoi: str | None) -> list[Path]:
+    return [Path(aoi or ""), *(file for each in examples for file in (each.image, each.labels))]

@@ -91,7 +91,7 @@ class Field:
             box = window.coarsened(self._card.stride)
             if output.shape != (len(self._card.classes), *box.shape):
                 raise ModelError(f"The output of {self._card.name} does not match its card.")
-            valid = pixels.valid.view(np.uint8) * np.uint8(255)
-            valid = cv2.resize(valid, box.shape[::-1], interpolation=cv2.INTER_AREA) > 0
+            shown_share = pixels.valid.view(np.uint8) * np.uint8(255)
+            valid = cv2.resize(shown_share, box.shape[::-1], interpolation=cv2.INTER_AREA) > 0
             patches[window] = Patch(box, output, valid)
         return patches

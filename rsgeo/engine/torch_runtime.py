@@ -34,5 +34,4 @@ class TorchRuntime:
         kind = self._device.type
         halved = torch.autocast(kind, torch.float16, enabled=kind != "cpu")
         with self._busy, torch.inference_mode(), halved:
-            field: Array = self._network(torch.from_numpy(windows).to(self._device)).cpu().numpy()
-        return field
+            return self._network(torch.from_numpy(windows).to(self._device)).cpu().numpy()

@@ -2,18 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from rsgeo.errors import DataError
+from rsgeo.labels.annotations import coco_images
 from rsgeo.raster import vectors
 
+Value = TypeVar("Value")
+
 RASTER_SUFFIXES = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2", ".vrt", ".img")
-_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+_ANNOTATION_SUFFIXES = (".txt", ".mat")
+_SPLIT_FOLDER = re.compile(r"(train|val|test)(?:id|idation|ing|_data|\d{4})?")
 _IMAGE_FOLDERS = ("images", "image", "sat", "ps-rgb", "rgb-pansharpen")
-_LABEL_FOLDERS = ("masks", "mask", "labels", "label", "map", "gt", "geojson_roads")
-_ROLE_SUFFIX = re.compile(r"_(sat|image|mask|label|labels|gt)$")
+_LABEL_FOLDER = re.compile(
+    r"masks?|labels?|.*_labels|map|gt|geojson_roads|labeltxt.*|ground[_-]truth|annotations"
+)
+_ROLE = re.compile(r"^gt_|_(sat|image|mask|label|labels|gt)$")
 _MASK_SUFFIX = re.compile(r"_(mask|label|labels|gt)$")
 _SPACENET_STEM = re.compile(r"(aoi_\d+_[a-z]+)_.*?((?:img|chip)\d+)$")
 
@@ -21,22 +28,25 @@ _SPACENET_STEM = re.compile(r"(aoi_\d+_[a-z]+)_.*?((?:img|chip)\d+)$")
 @dataclass(frozen=True)
 class Example:
     image: Path
-    labels: Path  # a mask, or a vector layer
+    labels: Path  # a mask, a vector layer or an annotation file
     place: Path  # the folder of its data set, above any train, val or test
     split: str | None
 
 
-def find_examples(data: Sequence[Path], labels: Path | None = None) -> list[Example]:
+def find_examples(
+    data: Sequence[Path], labels: Path | None = None, *, of_objects: bool = False
+) -> list[Example]:
     """Every labelled image in `data`. `labels` is one layer for them all."""
     examples = []
+    suffixes = RASTER_SUFFIXES + vectors.SUFFIXES + _ANNOTATION_SUFFIXES * of_objects
     for root in data:
         if not root.exists():
             raise DataError(f"{root} does not exist.")
-        found = _in_tree(root.resolve() if root.is_dir() else root.absolute(), labels)
+        found = _in_tree(root.resolve() if root.is_dir() else root.absolute(), labels, suffixes)
         if not found:
             raise DataError(
-                f"Found no labelled images in {root}. Expected images/ and masks/ folders with "
-                "matching file names, or rasters with a line layer given by --labels."
+                f"Found no labelled images in {root}. Expected images/ beside masks/ or labels/, "
+                "with matching file names, or rasters with a layer given by --labels."
             )
         examples += found
     return list({example.image.resolve(): example for example in examples}.values())
@@ -51,7 +61,7 @@ def choose_split(examples: list[Example], split: str | None) -> list[Example]:
     return [e for e in examples if e.split == wanted or (e.split is None and not split)]
 
 
-def for_folder(values: Mapping[str, float], path: Path) -> float | None:
+def for_folder(values: Mapping[str, Value], path: Path) -> Value | None:
     """The value given for the nearest folder above `path`, else the one given for "" (all)."""
     return next((values[name] for name in [*reversed(path.parts), ""] if name in values), None)
 
@@ -66,68 +76,74 @@ def place_names(examples: Sequence[Example]) -> dict[Path, str]:
     }
 
 
-def _in_tree(root: Path, labels: Path | None) -> list[Example]:
+def is_vector(path: Path) -> bool:
+    return vectors.split_layer(path)[0].suffix.lower() in vectors.SUFFIXES
+
+
+def _in_tree(root: Path, labels: Path | None, suffixes: tuple[str, ...]) -> list[Example]:
     if root.is_file():
-        return _pair([root], root.parent, labels)
-    found = _pair(_images(root), root, labels)
+        return _pair([root], root.parent, labels, suffixes)
+    images = [file for file in _files(root.iterdir(), RASTER_SUFFIXES) if not _is_mask(file)]
+    found = _pair(images, root, labels, suffixes) if images else []
     for child in sorted(root.iterdir()):
-        name = child.name.lower()
-        holds_labels = name in _LABEL_FOLDERS or name.endswith("_labels")
-        if child.is_dir() and not holds_labels and not name.startswith("."):
-            found += _in_tree(child, labels)
+        if child.is_dir() and not _holds_labels(child) and not child.name.startswith("."):
+            found += _in_tree(child, labels, suffixes)
     return found
 
 
-def _pair(images: list[Path], folder: Path, labels: Path | None) -> list[Example]:
-    if not images:
-        return []
+def _pair(
+    images: list[Path], folder: Path, labels: Path | None, suffixes: tuple[str, ...]
+) -> list[Example]:
     place, split = _place_and_split(folder)
-    if labels:
-        return [Example(image, labels, place, split) for image in images]
-    candidates = _label_files(folder)
+    if labels and not vectors.split_layer(labels)[0].exists():
+        raise DataError(f"{labels} does not exist.")
+    candidates = [labels] if labels else _label_files(folder, suffixes)
     by_stem = {_key(file): file for file in candidates}
-    unlabelled = [image for image in images if _key(image) not in by_stem]
-    if len(unlabelled) == len(images) and len(candidates) == 1 and is_vector(candidates[0]):
-        return [Example(image, candidates[0], place, split) for image in images]
-    if not candidates:
-        return []
-    if unlabelled:
+    paired = {image: by_stem[_key(image)] for image in images if _key(image) in by_stem}
+    if labels or not paired:
+        paired = _shared_labels(images, candidates, is_named=bool(labels))
+    elif (
+        some := next(iter(paired.values()))
+    ).suffix == ".txt" and "txt" not in some.parent.name.lower():
+        # In YOLO's layout an image with no objects has no file.
+        paired = {image: paired.get(image, some.with_stem(image.stem)) for image in images}
+    elif unlabelled := [image for image in images if image not in paired]:
         raise DataError(
             f"{len(unlabelled)} of the {len(images)} images in {folder} have no labels of the same "
             f"name, such as {unlabelled[0].name}. Add their labels, or move them away."
         )
-    return [Example(image, by_stem[_key(image)], place, split) for image in images]
+    return [Example(image, file, place, split) for image, file in paired.items()]
 
 
-def is_vector(path: Path) -> bool:
-    return path.suffix.lower() in vectors.SUFFIXES
+def _shared_labels(images: list[Path], files: list[Path], is_named: bool) -> dict[Path, Path]:
+    """Images whose labels lie in a COCO file, or in one layer for them all."""
+    listings = {file: names for file in files if (names := coco_images(file)) is not None}
+    if listings:
+        by_name = {name: file for file, names in listings.items() for name in names}
+        return {image: by_name[image.name] for image in images if image.name in by_name}
+    layers = files if is_named else list(filter(is_vector, files))
+    return dict.fromkeys(images, layers[0]) if len(layers) == 1 else {}
 
 
-def _images(folder: Path) -> list[Path]:
-    return [file for file in _files(folder) if not is_vector(file) and not _is_mask(file)]
-
-
-def _label_files(folder: Path) -> list[Path]:
-    files = [file for file in _files(folder) if is_vector(file) or _is_mask(file)]
-    beside = [folder.with_name(f"{folder.name}_labels")]
+def _label_files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    own = _files(folder.iterdir(), suffixes)
+    files = [file for file in own if file.suffix.lower() not in RASTER_SUFFIXES or _is_mask(file)]
+    beside = [folder.with_name(f"{folder.name}_labels"), folder.with_name("annotations")]
     if folder.name.lower() in _IMAGE_FOLDERS:
-        beside += _label_folders(folder.parent)
+        beside += filter(_holds_labels, sorted(folder.parent.iterdir()))
     elif folder.parent.name.lower() in _IMAGE_FOLDERS:  # images/train beside masks/train
-        beside += [other / folder.name for other in _label_folders(folder.parent.parent)]
-    return files + [file for other in beside if other.is_dir() for file in _files(other)]
+        others = filter(_holds_labels, sorted(folder.parent.parent.iterdir()))
+        beside += [other / folder.name for other in others]
+    found = (file for other in dict.fromkeys(beside) for file in _files(other.rglob("*"), suffixes))
+    return [*files, *found]
 
 
-def _label_folders(parent: Path) -> list[Path]:
-    return [child for child in sorted(parent.iterdir()) if child.name.lower() in _LABEL_FOLDERS]
+def _holds_labels(folder: Path) -> bool:
+    return bool(_LABEL_FOLDER.fullmatch(folder.name.lower()))
 
 
-def _files(folder: Path) -> list[Path]:
-    return [
-        file
-        for file in sorted(folder.iterdir())
-        if file.suffix.lower() in RASTER_SUFFIXES + vectors.SUFFIXES
-        and not file.name.startswith(".")
-    ]
+def _files(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
+    return sorted(p for p in paths if p.suffix.lower() in suffixes and not p.name.startswith("."))
 
 
 def _is_mask(file: Path) -> bool:
@@ -137,11 +153,15 @@ def _is_mask(file: Path) -> bool:
 def _key(file: Path) -> str:
     stem = file.stem.lower()
     spacenet = _SPACENET_STEM.search(stem)
-    return "_".join(spacenet.groups()) if spacenet else _ROLE_SUFFIX.sub("", stem)
+    return "_".join(spacenet.groups()) if spacenet else _ROLE.sub("", stem)
 
 
 def _place_and_split(folder: Path) -> tuple[Path, str | None]:
     split = None
-    while (name := folder.name.lower()) in _IMAGE_FOLDERS or (name in _SPLITS and not split):
-        split, folder = _SPLITS.get(name, split), folder.parent
-    return folder, split
+    while True:
+        name = folder.name.lower()
+        if not split and (match := _SPLIT_FOLDER.fullmatch(name)):
+            split = match[1]
+        elif name not in _IMAGE_FOLDERS:
+            return folder, split
+        folder = folder.parent

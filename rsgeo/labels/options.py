@@ -16,5 +16,7 @@ class DataOptions:
     aoi: str | None = None
     layer: str | None = None
 
-    def open(self, image: Path) -> Source:
-        return open_source(image, bands=self.bands, crs=self.crs, gsd=for_folder(self.gsd, image))
+    def open(self, image: Path, recorded_gsd: float | None = None) -> Source:
+        """`recorded_gsd` is the pixel size that the image's own labels give."""
+        gsd = recorded_gsd or for_folder(self.gsd, image)
+        return open_source(image, bands=self.bands, crs=self.crs, gsd=gsd)

@@ -16,7 +16,7 @@ def line_overlap(predicted: Array, true: Array, tolerance: float = TOLERANCE_M) 
     (guesses, guess_lengths), (truths, true_lengths) = _samples(predicted), _samples(true)
 
     def near(points: Array, others: Array) -> Array:
-        return np.asarray(KDTree(others).query(points, distance_upper_bound=tolerance)[0] < np.inf)
+        return KDTree(others).query(points, distance_upper_bound=tolerance)[0] < np.inf
 
     return Overlap(
         float(guess_lengths[near(guesses, truths)].sum()),

@@ -20,11 +20,14 @@ class Card:
     overlap: int  # pixels that neighbouring windows share
     size_multiple: int  # a window at the raster's edge may shrink to a multiple of this
     stride: int  # input pixels per output pixel
-    mean: list[float]  # normalisation of RGB in 0..1, applied inside the network
-    std: list[float]
-    thresholds: dict[str, float]
+    thresholds: dict[str, float]  # per class
+    class_settings: dict[str, dict[str, float]] = field(default_factory=dict)  # the task's own
+    # Normalisation of RGB in 0..1, applied inside the network.
+    mean: list[float] = field(default_factory=lambda: [0.485, 0.456, 0.406])
+    std: list[float] = field(default_factory=lambda: [0.229, 0.224, 0.225])
     data: list[str] = field(default_factory=list)  # each source with its credit and terms
     terms: str = ""
+    non_commercial: bool = False  # whether any of the data forbids commercial use
     commands: list[str] = field(default_factory=list)
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
@@ -38,6 +41,8 @@ class Card:
             and self.overlap % self.stride == self.size_multiple % self.stride == 0
         ):
             raise ValueError("its window, overlap and stride don't fit together")
+        if not set(self.classes) <= set(self.thresholds):
+            raise ValueError("a class has no threshold")
         finest, coarsest = self.gsd_range
         if not 0 < finest <= self.gsd <= coarsest:
             raise ValueError("its pixel size lies outside its own range")

@@ -16,6 +16,7 @@ from rsgeo.models.card import FORMAT_VERSION, Card
 CARD_KEY = "rsgeo.card"
 INPUT_NAME = "pixels"
 OUTPUT_NAME = "field"
+SCALE_SUFFIX = ".int8_scale"
 MAX_BYTES = 2**30
 
 
@@ -34,8 +35,11 @@ class Model:
 
     def weights(self) -> dict[str, Array]:
         """The tensors, by their PyTorch names."""
-        tensors = self.graph().graph.initializer
-        return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
+        stored = {t.name: onnx.numpy_helper.to_array(t) for t in self.graph().graph.initializer}
+        return {
+            name: values * stored[name + SCALE_SUFFIX] if name + SCALE_SUFFIX in stored else values
+            for name, values in stored.items()
+        }
 
 
 def read_model(path: Path) -> Model:

@@ -1,4 +1,4 @@
-"""The compact network: MobileNetV4's first four stages under a top-down pyramid."""
+"""The compact network: MobileNetV4's first stages under a top-down pyramid."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 _STAGE_CHANNELS = (32, 64, 96, 128)  # at strides 4, 8, 16 and 32
-_RARE_CLASS_BIAS = -3.0
+_RARE_CLASS_BIAS = -4.0
 
 
 def _convolution(channels: int, dilation: int = 1) -> nn.Sequential:
@@ -39,6 +39,9 @@ class _Level(nn.Module):
 class Compact(nn.Module):
     """Gives one logit per class at half the input's resolution."""
 
+    pretraining = "Initial weights: MobileNetV4 from timm (Apache-2.0), trained on ImageNet-1k"
+    backbone_rate = 1.0
+
     def __init__(
         self,
         classes: int,
@@ -48,6 +51,7 @@ class Compact(nn.Module):
     ) -> None:
         super().__init__()
         backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained)
+        self.size_multiple = 2 ** (len(widths) + 1)
         self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1)
         self.stages = nn.ModuleList(backbone.blocks[: len(widths)])
         self.laterals = nn.ModuleList(
@@ -60,6 +64,10 @@ class Compact(nn.Module):
         self.levels = nn.ModuleList(_Level(*level) for level in zip(widths, dilations, strict=True))
         self.head = nn.Conv2d(widths[0], 4 * classes, 3, padding=1)
         self.head.get_parameter("bias").data.fill_(_RARE_CLASS_BIAS)
+
+    @staticmethod
+    def activate(raw: Tensor) -> Tensor:
+        return raw.sigmoid()
 
     def forward(self, image: Tensor) -> Tensor:
         features = self.stem(image)

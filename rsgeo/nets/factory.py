@@ -7,8 +7,13 @@ from rsgeo.errors import ModelError
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
 from rsgeo.nets.compact import Compact
+from rsgeo.nets.swincounter import SwinCounter
 
-ARCHITECTURES = {"compact": Compact}
+# Each has a pretrained `stem` and `stages`, and a `head` whose outputs are grouped by class.
+ARCHITECTURES: dict[str, type[Compact | SwinCounter]] = {
+    "compact": Compact,
+    "swincounter": SwinCounter,
+}
 
 
 class Network(nn.Module):
@@ -23,12 +28,13 @@ class Network(nn.Module):
         self.register_buffer("mean", 255 * torch.tensor(card.mean).view(1, 3, 1, 1), False)
         self.register_buffer("scale", 1 / (255 * torch.tensor(card.std).view(1, 3, 1, 1)), False)
 
-    def logits(self, pixels: Tensor) -> Tensor:
-        logits: Tensor = self.body((pixels.float() - self.mean) * self.scale)
-        return logits.float()
+    def raw(self, pixels: Tensor) -> Tensor:
+        """The output before its activation."""
+        raw: Tensor = self.body((pixels.float() - self.mean) * self.scale)
+        return raw.float()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.logits(pixels).sigmoid()
+        return self.body.activate(self.raw(pixels))
 
 
 def load_network(model: Model) -> Network:
@@ -46,3 +52,17 @@ def load_network(model: Model) -> Network:
             f"PyTorch can't load {model.path}: its weights don't fit its card ({error})."
         ) from error
     return network.eval()
+
+
+def adapt_network(model: Model, card: Card) -> Network:
+    """The model's network with `card`'s classes; those that it knew keep their part of the head."""
+    known, network = model.card.classes, Network(card)
+    weights = load_network(model).state_dict()
+    for name, fresh in network.body.head.state_dict(prefix="body.head.").items():
+        axis = int(isinstance(network.body.head, nn.ConvTranspose2d) and fresh.ndim > 1)
+        old = weights[name].chunk(len(known), axis)
+        # A new class starts as the first known one: both are objects on a background.
+        parts = [old[known.index(each) if each in known else 0] for each in card.classes]
+        weights[name] = torch.cat(parts, axis)
+    network.load_state_dict(weights)
+    return network

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import rasterio
@@ -18,6 +19,10 @@ from rsgeo.errors import OutputError
 from rsgeo.raster.grid import Box, Grid
 from rsgeo.raster.source import CACHE_BYTES
 
+# Ten bits of mantissa: the digits beyond are noise, and would not compress.
+_KEPT_BITS = np.uint32(0xFFFFE000)
+_HALF_LAST_BIT = np.uint32(0x1000)
+
 
 @contextmanager
 def cog_writer(
@@ -26,12 +31,9 @@ def cog_writer(
     band_names: Sequence[str],
     crs: CRS | None,
     tags: Mapping[str, str],
-    levels: int,
-) -> Iterator[Callable[[Box, Array], None]]:
-    """Yield a function that stores a box of float values; NaN is nodata. The COG is in `crs`.
-
-    Values are rounded to 1/`levels`: the digits beyond are noise that does not compress.
-    """
+    resampling: Literal["bilinear", "sum"],
+) -> Iterator[Callable[[str, Box, Array], None]]:
+    """Yield a function that stores a box of one band. The COG is in `crs`; NaN is nodata."""
     # A COG is laid out from a finished image, so blocks go to a plain GeoTIFF first.
     scratch_path = path.with_name(f"{path.name}.blocks.tif")
     profile = {
@@ -44,6 +46,7 @@ def cog_writer(
         "crs": grid.crs,
         "transform": grid.transform,
         "tiled": True,
+        "interleave": "band",
         "blockxsize": 128,
         "blockysize": 128,
         "compress": "zstd",
@@ -52,7 +55,7 @@ def cog_writer(
     }
     layout = {"compress": "deflate", "level": 1, "resampling": "average", "bigtiff": "if_safer"}
     if crs and crs != grid.crs:
-        layout |= {"target_srs": crs.to_wkt(), "warp_resampling": "bilinear"}
+        layout |= {"target_srs": crs.to_wkt(), "warp_resampling": resampling}
     try:
         with (
             rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
@@ -61,10 +64,13 @@ def cog_writer(
             with rasterio.open(scratch_path, "w", **profile) as scratch:
                 scratch.descriptions = tuple(band_names)
                 scratch.update_tags(**tags)
-                yield lambda box, values: scratch.write(
-                    np.rint(values * levels).reshape(-1, *box.shape) / levels,
-                    window=Window.from_slices(*box.within(grid.box)),
-                )
+
+                def store(band: str, box: Box, values: Array) -> None:
+                    rounded = (values.view(np.uint32) + _HALF_LAST_BIT) & _KEPT_BITS
+                    window = Window.from_slices(*box.within(grid.box))
+                    scratch.write(rounded.view(np.float32), band_names.index(band) + 1, window)
+
+                yield store
             rasterio.shutil.copy(scratch_path, path, driver="COG", num_threads="all_cpus", **layout)
     except (RasterioError, CPLE_BaseError) as error:
         raise OutputError(f"Can't write {path.name}: {error.__cause__ or error}") from error

@@ -1,6 +1,5 @@
 """A picture of the result over its imagery."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,20 +8,18 @@ import numpy as np
 import shapely
 
 from rsgeo.arrays import Array
+from rsgeo.output.drawing import BLACK, Colour, round_length, save_png, text_width, write_text
 from rsgeo.raster.aoi import AoiInput, open_reader
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.source import Source
+from rsgeo.raster.vectors import Shapes
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-Colour = tuple[int, int, int]
-WHITE, BLACK, YELLOW, RED = (255, 255, 255), (0, 0, 0), (255, 225, 0), (235, 30, 60)
-
 _SMALLEST, _LARGEST = 900, 2400
 _MIN_CANVAS = (120, 320)
 _SUBPIXEL_BITS = 4
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class Preview:
@@ -31,7 +28,7 @@ class Preview:
     def __init__(self, source: Source, grid: Grid, aoi: AoiInput | None) -> None:
         extent_m = max(grid.width, grid.height) * grid.gsd
         side = np.clip(extent_m / min(source.georeference.pixel_size), _SMALLEST, _LARGEST)
-        self._crs = source.georeference.crs
+        self.legend: dict[str, Colour] = {}
         with open_reader(source, float(extent_m / side), aoi) as reader:
             self._grid = reader.grid
             self._canvas = np.full(
@@ -44,43 +41,51 @@ class Preview:
         self.gsd = self._grid.gsd
 
     def draw_lines(self, features: "GeoDataFrame", colour: Colour) -> None:
-        xy, index = self._positions(features)
-        lines = np.split(xy, np.flatnonzero(np.diff(index)) + 1) if len(xy) else []
         strokes = [(BLACK, 3), (colour, 2)] if self.gsd < 1.5 else [(colour, 1)]
-        for ink, width in strokes:
-            cv2.polylines(self._canvas, lines, False, ink, width, cv2.LINE_AA, _SUBPIXEL_BITS)
+        self._stroke(self._on_picture(features), strokes)
+
+    def draw_outlines(self, polygons: "GeoDataFrame", colour: Colour) -> None:
+        parts = shapely.get_parts(shapely.get_parts(self._on_picture(polygons)))
+        height, width = self._grid.box.shape
+        rings = shapely.clip_by_rect(shapely.get_rings(parts), -5, -5, width + 5, height + 5)
+        self._stroke(shapely.get_parts(rings), [(colour, 1)])
 
     def draw_points(self, features: "GeoDataFrame", colour: Colour, radius: int = 3) -> None:
-        for point in self._positions(features)[0].tolist():
+        for point in _fixed_point(shapely.get_coordinates(self._on_picture(features))).tolist():
             for ink, size in ((BLACK, radius + 1), (colour, radius)):
                 size <<= _SUBPIXEL_BITS
                 cv2.circle(self._canvas, point, size, ink, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)
 
     def save(self, path: Path) -> None:
-        self._draw_scale_bar()
-        picture = cv2.imencode(".png", cv2.cvtColor(self._canvas, cv2.COLOR_RGB2BGR))[1]
-        path.write_bytes(picture.tobytes())
-
-    def _positions(self, features: "GeoDataFrame") -> tuple[Array, Array]:
-        pixels = self._grid.to_pixels(np.asarray(features.geometry), self._crs)
-        xy, index = shapely.get_coordinates(pixels, return_index=True)
-        return ((xy - 0.5) * 2**_SUBPIXEL_BITS).round().astype(np.int32), index
-
-    def _draw_scale_bar(self) -> None:
-        height, width = self._canvas.shape[:2]
+        """With a scale bar and the legend, in a strip below the map, where they hide nothing."""
+        width = self._canvas.shape[1]
+        zoom = max(1, width / 1200)
+        pad, size = round(12 * zoom), 0.55 * zoom
+        strip = np.full(((3 + 2 * len(self.legend)) * pad, width, 3), 255, np.uint8)
         metres = round_length(width * self.gsd / 4)
         label = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
-        zoom = max(1, max(height, width) / 1200)
-        pad, length = round(10 * zoom), round(metres / self.gsd)
-        text_width = cv2.getTextSize(label, _FONT, 0.6 * zoom, 1)[0][0]
-        right, bottom = 3 * pad + max(length, text_width), height - pad
-        cv2.rectangle(self._canvas, (pad, bottom - 5 * pad), (right, bottom), WHITE, cv2.FILLED)
-        self._canvas[bottom - pad - pad // 2 : bottom - pad, 2 * pad : 2 * pad + length] = BLACK
-        origin = (2 * pad, bottom - round(2.3 * pad))
-        cv2.putText(self._canvas, label, origin, _FONT, 0.6 * zoom, BLACK, 1, cv2.LINE_AA)
+        x, y = pad + round(metres / self.gsd), 2 * pad
+        strip[y - pad // 2 - pad // 4 : y - pad // 4, pad:x] = BLACK
+        write_text(strip, label, x + pad, y, size)
+        x += 4 * pad + text_width(label, size)
+        for text, colour in self.legend.items():
+            if x + 2 * pad + text_width(text, size) > width:
+                x, y = pad, y + 2 * pad
+            for ink, radius in ((BLACK, pad // 2 + 1), (colour, pad // 2)):
+                cv2.circle(strip, (x, y - pad // 2), radius, ink, cv2.FILLED, cv2.LINE_AA)
+            write_text(strip, text, x + pad, y, size)
+            x += 3 * pad + text_width(text, size)
+        save_png(np.vstack([self._canvas, strip[: y + pad]]), path)
+
+    def _on_picture(self, features: "GeoDataFrame") -> Array:
+        return Shapes.of(features, "The layer").on_grid(self._grid)
+
+    def _stroke(self, lines: Array, strokes: list[tuple[Colour, int]]) -> None:
+        xy, index = shapely.get_coordinates(lines, return_index=True)
+        runs = np.split(_fixed_point(xy), np.flatnonzero(np.diff(index)) + 1) if len(xy) else []
+        for ink, width in strokes:
+            cv2.polylines(self._canvas, runs, False, ink, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def round_length(at_most: float) -> float:
-    """The longest 1, 2 or 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(at_most))
-    return max(digit * power for digit in (1, 2, 5) if digit == 1 or digit * power <= at_most)
+def _fixed_point(xy: Array) -> Array:
+    return ((xy - 0.5) * 2**_SUBPIXEL_BITS).round().astype(np.int32)

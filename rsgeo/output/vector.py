@@ -27,18 +27,27 @@ DRIVERS = {
 }
 # Beside a replaced Shapefile these would describe the old one.
 _SHAPEFILE_SIDECARS = (".prj", ".qpj", ".qix", ".sbn", ".sbx")
-_OUR_MARK = "rsgeo_version"
+_ALL_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
+_OUR_TABLES = """
+    SELECT table_name FROM gpkg_metadata_reference JOIN gpkg_metadata ON id = md_file_id
+    WHERE table_name IS NOT NULL AND metadata LIKE '%rsgeo_version%'
+"""
 
 
 @dataclass(frozen=True)
 class Layer:
     name: str
-    geometry_type: str  # an empty layer has no feature to tell it by
+    geometry_type: str | None  # an empty layer has no feature to tell it by
     features: "GeoDataFrame"
 
 
 def driver_of(path: Path) -> str:
     return DRIVERS[path.suffix.lower()]
+
+
+def companion_path(path: Path, name: str) -> Path:
+    """Where a second layer goes: into the same GeoPackage, or else into a file beside it."""
+    return path if driver_of(path) == "GPKG" else path.with_stem(f"{path.stem}_{name}")
 
 
 def check_vector_output(path: Path, names: list[str], *, overwrite: bool) -> None:
@@ -47,9 +56,10 @@ def check_vector_output(path: Path, names: list[str], *, overwrite: bool) -> Non
     check_writable(path, overwrite=overwrite or held is not None)
     if driver_of(path) == "ESRI Shapefile":
         check_writable(path.with_suffix(".dbf"), overwrite=overwrite)
-    taken = [name for name in names if name.lower() in (held or [])]
+    held = held or {}
+    taken = [name for name in names if name.lower() in held]
     for name in taken:
-        if name != names[0] and not _is_ours(path, name):
+        if name != names[0] and not held[name.lower()]:
             raise OutputError(
                 f"{path} has a layer {name!r} that rsgeo did not write. Choose other names with "
                 "--layer."
@@ -90,7 +100,7 @@ def _write(
 ) -> None:
     from pyogrio import write_dataframe
 
-    features = layer.features.to_crs(crs) if crs else layer.features
+    features = layer.features.to_crs(crs) if crs and layer.features.crs else layer.features
     if driver == "Parquet":
         features = features.copy()
         features.attrs = metadata
@@ -100,8 +110,14 @@ def _write(
     if driver == "GPKG":
         # QGIS 3.22 warns about the default, 1.4.
         settings = {"layer_metadata": metadata, "dataset_options": {"VERSION": "1.2"}}
+        settings["layer_options"] = {
+            "FID": _unused("fid", features),
+            "GEOMETRY_NAME": _unused("geom", features),
+        }
     elif driver == "FlatGeobuf":
         settings = {"layer_options": {"DESCRIPTION": json.dumps(metadata)}}
+        if (features.geometry.isna() | features.geometry.is_empty).any():
+            settings["layer_options"]["SPATIAL_INDEX"] = "NO"  # an index would drop those rows
     elif driver == "GeoJSON":
         settings = {"layer_options": {"DESCRIPTION": json.dumps(metadata)}}
         if features.crs and features.crs.geodetic_crs:
@@ -109,33 +125,35 @@ def _write(
             settings["layer_options"]["RFC7946"] = "YES"
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
+        warnings.filterwarnings(
+            "ignore", "Normalized/laundered field name"
+        )  # Shapefile's ten letters
         write_dataframe(
             features, path, layer.name, driver, geometry_type=layer.geometry_type, **settings
         )
 
 
-def _layers_in(path: Path) -> list[str] | None:
-    """A GeoPackage's tables, raster ones too, in lower case. None for any other file."""
+def _unused(name: str, features: "GeoDataFrame") -> str:
+    while name in (str(column).lower() for column in features.columns):
+        name += "_"
+    return name
+
+
+def _layers_in(path: Path) -> dict[str, bool] | None:
+    """A GeoPackage's tables in lower case, and whether rsgeo wrote each. None for other files."""
     if driver_of(path) != "GPKG" or not path.is_file():
         return None
     try:
         with closing(sqlite3.connect(path)) as database:
-            rows = database.execute("SELECT table_name FROM gpkg_contents")
-            return [name.lower() for (name,) in rows]
+            tables = {name.lower(): False for (name,) in database.execute(_ALL_TABLES)}
+            if "gpkg_contents" not in tables:
+                return None
+            ours = database.execute(_OUR_TABLES) if "gpkg_metadata" in tables else ()
+            return tables | {name.lower(): True for (name,) in ours}
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
             return None
         raise OutputError(f"Can't open {path}: {error}.") from error
-
-
-def _is_ours(path: Path, name: str) -> bool:
-    from pyogrio import read_info
-    from pyogrio.errors import DataLayerError, DataSourceError
-
-    try:
-        return _OUR_MARK in (read_info(path, layer=name)["layer_metadata"] or {})
-    except (DataLayerError, DataSourceError):
-        return False
 
 
 def _copy_database(source: Path, target: Path) -> None:

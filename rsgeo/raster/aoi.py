@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -14,7 +13,7 @@ from rsgeo.errors import DataError
 from rsgeo.raster.grid import Box, ground_grid
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.source import Source
-from rsgeo.raster.vectors import Shapes, read_shapes
+from rsgeo.raster.vectors import Shapes, read_shapes, split_layer
 
 AoiInput: TypeAlias = str | os.PathLike[str] | Sequence[float]
 
@@ -43,7 +42,7 @@ def open_reader(source: Source, gsd: float, aoi: AoiInput | None = None) -> Grid
 
 def read_aoi(aoi: AoiInput, box_crs: CRS | None) -> Shapes:
     if isinstance(aoi, os.PathLike) or (
-        isinstance(aoi, str) and (Path(aoi).exists() or "," not in aoi)
+        isinstance(aoi, str) and (split_layer(aoi)[0].exists() or "," not in aoi)
     ):
         return read_shapes(aoi, "Polygon")
     try:

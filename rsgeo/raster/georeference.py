@@ -57,7 +57,7 @@ def locate(dataset: DatasetReader, crs: str | CRS | None, gsd: float | None) -> 
     """The file's georeferencing. `crs` and `gsd` fill in what it lacks, and override nothing."""
     placed = not dataset.transform.is_identity
     transform = dataset.transform if placed else IMAGE_COORDINATES
-    if transform.is_degenerate or not np.isfinite(transform).all():
+    if transform.is_degenerate or not all(map(math.isfinite, transform)):
         raise RasterError(f"{dataset.name} has broken georeferencing: its pixels have no size.")
     known_crs = (dataset.crs or (parse_crs(crs) if crs else None)) if placed else None
     if known_crs and _on_earth(known_crs):
@@ -71,6 +71,11 @@ def locate(dataset: DatasetReader, crs: str | CRS | None, gsd: float | None) -> 
         metres = known_crs.units_factor[1]
         return Georeference(transform, known_crs, (across * metres, down * metres))
     raise RasterError(_what_is_missing(dataset, placed))
+
+
+def transform_points(transform: Affine, xs: Array, ys: Array) -> tuple[Array, Array]:
+    a, b, c, d, e, f = transform[:6]
+    return a * xs + b * ys + c, d * xs + e * ys + f
 
 
 def reproject_points(source: CRS, target: CRS, xs: Array, ys: Array) -> tuple[Array, Array]:
@@ -90,7 +95,7 @@ def _ground_pixel_size(dataset: DatasetReader, crs: CRS) -> tuple[float, float]:
     """Measured in Earth-centred metres, which no projection or unit distorts."""
     columns = dataset.width / 2 + np.array([0, 1, 0])
     rows = dataset.height / 2 + np.array([0, 0, 1])
-    xs, ys = dataset.transform * (columns, rows)
+    xs, ys = transform_points(dataset.transform, columns, rows)
     misplaced = (
         f"The coordinates of {dataset.name} ({xs[0]:g}, {ys[0]:g}) lie nowhere on Earth in its "
         "CRS. Give it the right CRS, for example with `gdal_edit -a_srs`."

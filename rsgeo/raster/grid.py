@@ -10,7 +10,7 @@ from rasterio.crs import CRS
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
-from rsgeo.raster.georeference import Georeference, reproject_points
+from rsgeo.raster.georeference import Georeference, reproject_points, transform_points
 from rsgeo.raster.source import Source
 
 _SCALE_TOLERANCE = 0.01
@@ -75,18 +75,18 @@ class Grid:
         return Box(0, 0, self.height, self.width)
 
     def cropped(self, box: Box) -> "Grid":
-        transform = self.transform * Affine.translation(box.left, box.top)
+        transform = self.transform @ Affine.translation(box.left, box.top)
         return replace(self, transform=transform, height=box.shape[0], width=box.shape[1])
 
     def to_source_crs(self, source: Source, columns: Array, rows: Array) -> tuple[Array, Array]:
         """Map coordinates of grid positions, on the source's side of the antimeridian."""
-        xs, ys = self.transform * (columns, rows)
+        xs, ys = transform_points(self.transform, columns, rows)
         place = source.georeference
         if self.crs == place.crs:
             return xs, ys
         xs, ys = reproject_points(self.crs, place.crs, xs, ys)
         if world := _world_width(place.crs):
-            centre = (place.transform * (source.width / 2, source.height / 2))[0]
+            centre = (place.transform @ (source.width / 2, source.height / 2))[0]
             xs -= np.round((xs - centre) / world) * world
         return xs, ys
 
@@ -97,16 +97,18 @@ class Grid:
             xs, ys = points.T
             if crs and self.crs and crs != self.crs:
                 xs, ys = reproject_points(crs, self.crs, xs, ys)
-            return np.column_stack(~self.transform * (xs, ys))
+            return np.column_stack(transform_points(~self.transform, xs, ys))
 
-        return np.asarray(shapely.transform(geometries, move))
+        return shapely.transform(geometries, move)
 
 
 def ground_grid(source: Source, gsd: float) -> Grid:
     """The grid of about `gsd` metres a pixel that covers the source."""
     place = source.georeference
     steps = np.linspace(0, 1, 17)
-    xs, ys = place.transform * tuple(np.meshgrid(steps * source.width, steps * source.height))
+    xs, ys = transform_points(
+        place.transform, *np.meshgrid(steps * source.width, steps * source.height)
+    )
     if _is_true_to_scale(place):
         crs, metres_per_unit = place.crs, place.pixel_size[0] / place.map_pixel_size[0]
     else:

@@ -16,6 +16,7 @@ from rasterio.io import DatasetReader
 from rasterio.transform import Affine
 
 from rsgeo.arrays import Array
+from rsgeo.raster.georeference import transform_points
 from rsgeo.raster.grid import Box, Grid
 from rsgeo.raster.shrink import choose_factors, read_shrunk
 from rsgeo.raster.source import Source, is_path, open_dataset, reading
@@ -112,7 +113,7 @@ class GridReader:
             (np.arange(lattice.top, lattice.bottom) + 0.5) * _LATTICE,
         )
         xs, ys = self.grid.to_source_crs(self.source, columns, rows)
-        columns, rows = ~self.source.georeference.transform * (xs, ys)
+        columns, rows = transform_points(~self.source.georeference.transform, xs, ys)
         return columns / self._steps[0], rows / self._steps[1]
 
     def _as_plain_shift(self, box: Box, lattice: Box, columns: Array, rows: Array) -> Box | None:
@@ -151,7 +152,7 @@ def burn(geometries: list[shapely.Geometry], box: Box) -> Array:
     # Rows are mirrored because GDAL takes an identity transform for a missing one.
     mirrored = shapely.transform(shapes, lambda points: points * (1, -1))
     transform = Affine(1, 0, box.left + 1e-9, 0, -1, -box.top)
-    return np.asarray(rasterize(mirrored, box.shape, transform=transform, dtype="uint8") > 0)
+    return rasterize(mirrored, box.shape, transform=transform, dtype="uint8") > 0
 
 
 def _interpolate(values: Array, lattice: Box, box: Box) -> Array:

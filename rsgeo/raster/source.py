@@ -43,12 +43,12 @@ class Source:
     stretch: Stretch
     files: tuple[Path, ...] = ()
 
-    def require_pixels_up_to(self, coarsest: float, model_name: str) -> None:
+    def require_pixels_up_to(self, coarsest: float, purpose: str) -> None:
         size = max(self.georeference.pixel_size)
         if size > coarsest * _SIZE_SLACK:
             raise RasterError(
-                f"{self.name} has pixels of {size:.3g} m, but {model_name} needs {coarsest:g} m or "
-                "finer. Use sharper imagery."
+                f"{self.name} has pixels of {size:.3g} m, and {coarsest:g} m or finer is needed "
+                f"for {purpose}. Use sharper imagery."
             )
 
 

@@ -53,7 +53,7 @@ def _sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
     def valid_pixels(window: Window) -> Array:
         shape = (len(bands.indexes), min(window.height, _THUMBNAIL), min(window.width, _THUMBNAIL))
         values = dataset.read(bands.indexes, window=window, out_shape=shape)
-        return np.asarray(values[:, read_valid(dataset, bands, validity, window, values)])
+        return values[:, read_valid(dataset, bands, validity, window, values)]
 
     # A thumbnail decodes the whole of a file without overviews, so patches are tried first.
     if max(dataset.shape) > 4 * _THUMBNAIL and not dataset.overviews(bands.indexes[0]):

@@ -84,4 +84,4 @@ def wide_areas(mask: Array, width: int) -> Array:
 def _near(values: Array, fill: float) -> Array:
     noise = _JPEG_NOISE if values.dtype == np.uint8 else 0
     low, high = int(fill) - noise, int(fill) + noise
-    return np.asarray(((values >= low) & (values <= high)).all(axis=0))
+    return np.logical_and.reduce((values >= low) & (values <= high))

@@ -1,8 +1,10 @@
 """Reading a user's vector layer onto a ground grid."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -13,21 +15,30 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.raster.grid import Grid
 
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
 SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".parquet", ".kml")
-_DIMENSIONS = {"LineString": 1, "Polygon": 2}
+_DIMENSIONS = {"Point": 0, "LineString": 1, "Polygon": 2}
+_CLASS_FIELDS = ("class", "class_name", "label", "category")
 
 
 @dataclass(frozen=True)
 class Shapes:
-    """Valid, single-part, two-dimensional geometries of one kind."""
+    """Valid, two-dimensional geometries."""
 
     name: str
     geometries: Array
     crs: CRS | None
 
+    @staticmethod
+    def of(frame: "GeoDataFrame", name: str) -> "Shapes":
+        geometries = shapely.make_valid(shapely.force_2d(np.asarray(frame.geometry)))
+        return Shapes(name, geometries, CRS.from_user_input(frame.crs) if frame.crs else None)
+
     def on_grid(self, grid: Grid) -> Array:
         """The geometries as (column, row)."""
-        if grid.crs and not self.crs:
+        if grid.crs and not self.crs and len(self.geometries):
             raise DataError(f"{self.name} has no CRS. Assign one in your GIS and save it again.")
         try:
             return grid.to_pixels(self.geometries, self.crs)
@@ -39,38 +50,85 @@ class Shapes:
 
 
 def read_shapes(path: str | os.PathLike[str], kind: str, layer: str | None = None) -> Shapes:
-    """The "LineString" or "Polygon" geometries of a file."""
+    """The single "LineString"s or "Polygon"s of a file."""
+    shapes = Shapes.of(read_layer(path, (kind,), layer), str(path))
+    parts = shapely.get_parts(shapely.get_parts(shapes.geometries))
+    is_wanted = ~shapely.is_empty(parts) & (shapely.get_dimensions(parts) == _DIMENSIONS[kind])
+    return replace(shapes, geometries=parts[is_wanted])
+
+
+def read_objects(path: Path, layer: str | None) -> tuple[Shapes, list[str]]:
+    """One geometry per object, and its class; "" where the layer gives none."""
+    frame = read_layer(path, ("Point", "Polygon"), layer)
+    frame = frame[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
+    columns = {str(column).strip().lower(): column for column in frame.columns}
+    column = next((columns[name] for name in _CLASS_FIELDS if name in columns), None)
+    names = frame[column].astype("string").fillna("").str.strip() if column else [""] * len(frame)
+    shapes = Shapes.of(frame, str(path))
+    # Each point of a multipoint is an object, but the parts of a multipolygon are one.
+    is_points = shapely.get_dimensions(shapes.geometries) == 0
+    points, rows = shapely.get_parts(shapes.geometries[is_points], return_index=True)
+    labels = np.array(names, object)
+    return (
+        replace(shapes, geometries=np.concatenate([points, shapes.geometries[~is_points]])),
+        [*labels[is_points][rows], *labels[~is_points]],
+    )
+
+
+def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The file and the layer of "file.gpkg|layername=wards", which is how QGIS names one."""
+    file, _, layer = os.fspath(path).partition("|layername=")
+    return Path(file), layer
+
+
+def read_layer(
+    path: str | os.PathLike[str], kinds: tuple[str, ...], layer: str | None = None
+) -> "GeoDataFrame":
+    """The file's one layer that holds any of `kinds`. Callers share it, so must not change it."""
+    path, named = split_layer(path)
+    if not path.exists():
+        raise DataError(f"{path} does not exist.")
+    # QGIS keeps a GeoPackage's latest edits beside it, and a Shapefile's fields lie there too.
+    files = (path, path.with_name(f"{path.name}-wal"), path.with_suffix(".dbf"))
+    stamp = tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.exists())
+    return _read_layer(path.absolute(), kinds, named or layer, stamp)
+
+
+@lru_cache(maxsize=2)
+def _read_layer(
+    path: Path, kinds: tuple[str, ...], layer: str | None, _stamp: object
+) -> "GeoDataFrame":
     import geopandas
     from pyogrio.errors import DataLayerError, DataSourceError
 
-    path = Path(path)
-    if not path.exists():
-        raise DataError(f"{path} does not exist.")
     try:
         if path.suffix.lower() == ".parquet":
             frame = geopandas.read_parquet(path)
         else:
-            layer = layer or _only_layer(path, kind)
-            frame = geopandas.read_file(path, layer=layer, columns=[], on_invalid="ignore")
+            layer = layer or _only_layer(path, kinds)
+            frame = geopandas.read_file(path, layer=layer, on_invalid="fix")
     except (DataSourceError, DataLayerError, ValueError) as error:
         raise DataError(f"{path} can't be read as a vector layer: {error}") from error
-    geometries = shapely.make_valid(shapely.force_2d(np.asarray(frame.geometry)))
-    parts = shapely.get_parts(shapely.get_parts(geometries))
-    parts = parts[~shapely.is_empty(parts)]
-    wanted = parts[shapely.get_dimensions(parts) == _DIMENSIONS[kind]]
-    if len(parts) and not len(wanted):
-        raise DataError(f"{path} holds {parts[0].geom_type}s, but {kind}s are needed.")
-    return Shapes(str(path), wanted, CRS.from_user_input(frame.crs) if frame.crs else None)
+    if not isinstance(frame, geopandas.GeoDataFrame):
+        raise DataError(f"{path} is a table with no geometry.")
+    present = frame.geometry[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
+    dimensions = set(shapely.get_dimensions(np.asarray(present)).tolist())
+    if dimensions and dimensions.isdisjoint(_DIMENSIONS[kind] for kind in kinds):
+        needed = " or ".join(f"{kind}s" for kind in kinds)
+        raise DataError(f"{path} holds {present.iloc[0].geom_type}s, but {needed} are needed.")
+    return frame
 
 
-def _only_layer(path: Path, kind: str) -> str:
+def _only_layer(path: Path, kinds: tuple[str, ...]) -> str:
     from pyogrio import list_layers
 
     spatial = {name: held for name, held in list_layers(path) if held}
-    names = [name for name, held in spatial.items() if kind in held] or list(spatial)
-    if len(names) != 1:
+    suitable = [name for name, held in spatial.items() if any(kind in held for kind in kinds)]
+    if not (names := suitable or list(spatial)):
+        raise DataError(f"{path} has no layer with geometry.")
+    if len(names) > 1:
         raise DataError(
-            f"{path} has {len(names)} layers that could be meant ({', '.join(names)}). Pick the "
-            "labels with --layer, or save the layer as a file of its own."
+            f"{path} has several layers that could be meant: {', '.join(names)}. Name one, as in "
+            f"'{path.name}|layername={names[0]}'."
         )
     return str(names[0])

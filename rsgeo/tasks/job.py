@@ -1,7 +1,7 @@
 """What every task starts from: a raster and a model, checked and ready to run."""
 
 import logging
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -82,15 +82,19 @@ class Job:
             fields, geometry=placed, crs=crs.to_wkt(version="WKT2_2019") if crs else None
         )
 
-    def provenance(self, **settings: object) -> dict[str, str]:
-        """What an output records of how it was made: no folder, and no URL's token."""
-        facts = {
-            "version": __version__,
-            "input": PurePath(self.source.name.partition("?")[0]).name,
-            "bands": ",".join(map(str, self.source.bands.indexes)),
-            "model": self.card.name,
-            "model_sha256": self.predictor.model.sha256,
-            "model_terms": self.card.terms,
-            **settings,
-        }
-        return {f"rsgeo_{key}": str(value) for key, value in facts.items()}
+
+def provenance(jobs: Sequence[Job], **settings: object) -> dict[str, str]:
+    """What an output records of how it was made: no folder, and no URL's token."""
+    source = jobs[0].source
+    facts = {
+        "version": __version__,
+        "input": PurePath(source.name.partition("?")[0]).name,
+        "bands": ",".join(map(str, source.bands.indexes)),
+        "model": ",".join(job.card.name for job in jobs),
+        "model_sha256": ",".join(job.predictor.model.sha256 for job in jobs),
+        "model_terms": " ".join(
+            f"{job.card.name}: {job.card.terms or 'none stated.'}" for job in jobs
+        ),
+        **settings,
+    }
+    return {f"rsgeo_{key}": str(value) for key, value in facts.items()}

@@ -1,6 +1,7 @@
 """Random crops that look as if another camera had taken them on another day."""
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,14 +11,53 @@ from rsgeo.arrays import Array
 from rsgeo.training.pack import Chip
 
 _LUMINANCE = np.array([0.299, 0.587, 0.114])
-_MAX_ZOOM = 1.4
 
 
-def restyled(image: Array, labels: Array, random: Generator) -> tuple[Array, Array]:
+@dataclass(frozen=True)
+class Turn:
+    """A square of a chip: turned, perhaps mirrored, and zoomed."""
+
+    size: int
+    matrix: Array  # from the square's pixel centres to the chip's
+    kernel: int
+
+    @staticmethod
+    def at_random(
+        chip: Chip, size: int, max_zoom: float, random: Generator, near: Array | None = None
+    ) -> "Turn":
+        zoom = max_zoom ** random.triangular(-1, 0, 1)
+        angle = _angle(random, share_along_compass=0.2)
+        cos, sin = math.cos(angle), math.sin(angle)
+        linear = np.array([[cos, -sin], [sin, cos]]) * [random.choice([-1, 1]), 1] / zoom
+        extent = np.array(chip.labels.shape[::-1])
+        margin = np.minimum(0.35 * size / zoom, extent / 2)
+        centre = random.uniform(margin, extent - margin)
+        if near is not None:
+            centre = np.clip(near + random.uniform(-0.35, 0.35, 2) * size, margin, extent - margin)
+        matrix = np.column_stack([linear, centre - linear @ [size / 2, size / 2]])
+        return Turn(size, matrix, cv2.INTER_CUBIC if random.random() < 0.5 else cv2.INTER_LINEAR)
+
+    def image(self, image: Array, border: int) -> Array:
+        return self._warp(image, self.kernel, border)
+
+    def labels(self, labels: Array, border: int) -> Array:
+        return self._warp(labels, cv2.INTER_NEAREST, border)
+
+    def points(self, xy: Array) -> Array:
+        return np.linalg.solve(self.matrix[:, :2], (xy - 0.5 - self.matrix[:, 2]).T).T + 0.5
+
+    def _warp(self, plane: Array, kernel: int, border: int) -> Array:
+        flags = kernel | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(plane, self.matrix, (self.size, self.size), None, flags, border)
+
+
+def restyled(
+    image: Array, labels: Array, random: Generator, strength: float
+) -> tuple[Array, Array]:
     size = len(image)
     if random.random() < 0.15:
         image = _shadowed(image, random)
-    image = _recoloured(image, random, strength=random.choice([0.3, 0.6, 1.0]))
+    image = _recoloured(image, random, strength)
     image = _refocused(image, random)
     if random.random() < 0.15:
         noise = random.standard_normal((size, size, 1), np.float32) * random.uniform(2, 9)
@@ -27,27 +67,10 @@ def restyled(image: Array, labels: Array, random: Generator) -> tuple[Array, Arr
     return image, labels
 
 
-def turned_crop(chip: Chip, size: int, random: Generator) -> tuple[Array, Array]:
-    zoom = _MAX_ZOOM ** random.triangular(-1, 0, 1)
-    # Many towns are built, and many images cut, along the compass.
-    angle = (
-        random.uniform(0, 2 * math.pi)
-        if random.random() < 0.8
-        else random.integers(4) * math.pi / 2
-    )
-    cos, sin = math.cos(angle), math.sin(angle)
-    linear = np.array([[cos, -sin], [sin, cos]]) * [random.choice([-1, 1]), 1] / zoom
-    extent = np.array(chip.labels.shape[::-1])
-    margin = np.minimum(0.35 * size / zoom, extent / 2)
-    centre = random.uniform(margin, extent - margin)
-    matrix = np.column_stack([linear, centre - linear @ [size / 2, size / 2]])
-
-    def warp(plane: Array, kernel: int) -> Array:
-        flags = kernel | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(plane, matrix, (size, size), None, flags, cv2.BORDER_REFLECT)
-
-    kernel = cv2.INTER_CUBIC if random.random() < 0.5 else cv2.INTER_LINEAR
-    return warp(chip.image, kernel), warp(chip.labels, cv2.INTER_NEAREST)
+def _angle(random: Generator, share_along_compass: float) -> float:
+    """Many towns are built, and many images cut, along the compass."""
+    quarters = random.integers(4) if random.random() < share_along_compass else random.uniform(0, 4)
+    return float(quarters * math.pi / 2)
 
 
 def _recoloured(image: Array, random: Generator, strength: float) -> Array:
@@ -92,11 +115,7 @@ def _shadowed(image: Array, random: Generator) -> Array:
 def _add_collar(image: Array, labels: Array, random: Generator) -> None:
     """Blank one side, as at the edge of a survey: a straight edge is not a road."""
     size = len(image)
-    angle = (
-        random.uniform(0, 2 * math.pi)
-        if random.random() < 0.5
-        else random.integers(4) * math.pi / 2
-    )
+    angle = _angle(random, share_along_compass=0.5)
     offsets = np.arange(size, dtype=np.float32) - size / 2
     beyond = offsets * math.cos(angle) + offsets[:, None] * math.sin(angle)
     blank = beyond > random.uniform(0.1, 0.48) * size

@@ -1,6 +1,5 @@
 """Drawing batches of crops from a pack."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,40 +9,40 @@ from torch import Tensor
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
-from rsgeo.training.augment import restyled, turned_crop
+from rsgeo.training.augment import restyled
+from rsgeo.training.objective import Objective
 from rsgeo.training.pack import Pack
-
-CROP = 256
 
 
 class Batches:
     """A batch depends on the seed and its step alone, so a resumed run sees the same ones."""
 
-    def __init__(self, pack: Pack, size: int, seed: int, weights: Mapping[str, float]) -> None:
-        self._pack, self._size, self._seed = pack, size, seed
-        self._numbers = pack.numbers("train")
-        entries = [pack.entries[number] for number in self._numbers]
-        areas: Counter[str] = Counter()
-        for entry in entries:
-            areas[entry.place] += entry.labelled_pixels
-        if unknown := sorted(set(weights) - set(areas)):
-            raise DataError(f"--weight names {unknown[0]!r}; the places are {', '.join(areas)}.")
-        # A place's share grows with the root of its area, so that small places are heard.
-        chances = np.array(
-            [e.labelled_pixels * weights.get(e.place, 1) / areas[e.place] ** 0.5 for e in entries]
-        )
-        self._chances = chances / chances.sum()
+    def __init__(
+        self, pack: Pack, objective: Objective, size: int, seed: int, weights: Mapping[str, float]
+    ) -> None:
+        self._pack, self._objective, self._size, self._seed = pack, objective, size, seed
+        places: dict[str, list[int]] = {}
+        for number in pack.numbers("train"):
+            places.setdefault(pack.entries[number].place, []).append(number)
+        if unknown := sorted(set(weights) - set(places)):
+            raise DataError(f"--weight names {unknown[0]!r}; the places are {', '.join(places)}.")
+        chances = np.zeros(len(pack.entries))
+        for place, numbers in places.items():
+            entries = [pack.entries[number] for number in numbers]
+            # A place's share grows with the root of its area, so that small places are heard.
+            share = weights.get(place, 1) * sum(entry.labelled_pixels for entry in entries) ** 0.5
+            within = objective.chances(entries)
+            chances[numbers] = share * within / within.sum()
+        self._limits = np.cumsum(chances)
 
     def at(self, step: int) -> tuple[Tensor, Tensor]:
         random = np.random.default_rng([self._seed, step])
-        crops = [restyled(*self._crop(random), random) for _ in range(self._size)]
-        images, labels = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
-        return images.permute(0, 3, 1, 2), labels
+        crops = [self._crop(random) for _ in range(self._size)]
+        images, targets = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+        return images.permute(0, 3, 1, 2), targets
 
     def _crop(self, random: Generator) -> tuple[Array, Array]:
-        """Empty ground teaches little, so most of it is drawn again."""
-        for number in random.choice(self._numbers, 3, p=self._chances).tolist():
-            image, labels = turned_crop(self._pack.chip(number), CROP, random)
-            if random.random() < 0.25 + np.mean(labels > 1) / 0.1:
-                break
-        return image, labels
+        while True:
+            number = int(np.searchsorted(self._limits, random.random() * self._limits[-1], "right"))
+            if crop := self._objective.crop(self._pack.chip(number), random):
+                return restyled(*crop, random, random.choice(self._objective.colour_strengths))

@@ -8,22 +8,26 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from onnx.helper import make_node
 
 from rsgeo.models.card import Card
-from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, write_model
+from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, SCALE_SUFFIX, write_model
 from rsgeo.nets.factory import Network
 
 _OPSET = 18
+_MIN_INT8_WEIGHTS = 20_000
+_MAX_FLOAT16_WEIGHTS = 5_000_000
 
 
 def export_model(network: Network, card: Card, path: Path) -> None:
     network = copy.deepcopy(network).cpu().eval()
-    example = torch.zeros(2, 3, 4 * card.size_multiple, 6 * card.size_multiple, dtype=torch.uint8)
-    sizes = {
-        0: torch.export.Dim("batch"),
-        2: card.size_multiple * torch.export.Dim("rows"),
-        3: card.size_multiple * torch.export.Dim("columns"),
-    }
+    sizes = {0: torch.export.Dim("batch")}
+    shape = (card.window, card.window)
+    if card.size_multiple < card.window:
+        sizes[2] = card.size_multiple * torch.export.Dim("rows")
+        sizes[3] = card.size_multiple * torch.export.Dim("columns")
+        shape = (4 * card.size_multiple, 6 * card.size_multiple)
+    example = torch.zeros(2, 3, *shape, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -41,7 +45,8 @@ def export_model(network: Network, card: Card, path: Path) -> None:
     graph = program.model_proto
     _drop_debug_notes(graph.graph)
     _drop_zero_biases(graph.graph)
-    _halve_kernels(graph.graph)
+    weight_count = sum(parameter.numel() for parameter in network.parameters())
+    _compress_kernels(graph.graph, in_bytes=weight_count > _MAX_FLOAT16_WEIGHTS)
     write_model(graph, card, path)
 
 
@@ -70,16 +75,29 @@ def _drop_zero_biases(graph: onnx.GraphProto) -> None:
             del graph.node[position]
 
 
-def _halve_kernels(graph: onnx.GraphProto) -> None:
-    """Store kernels as float16 behind a Cast. Small tensors keep their range and precision."""
-    widened = {}
-    for tensor in graph.initializer:
-        values = onnx.numpy_helper.to_array(tensor)
-        if values.dtype == np.float32 and values.ndim > 1 and values.size > 256:
-            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), tensor.name))
-            widened[tensor.name] = f"{tensor.name}.float32"
+def _compress_kernels(graph: onnx.GraphProto, in_bytes: bool) -> None:
+    """Store kernels as float16, or as int8 with a scale per row. Small tensors stay float32.
+
+    This is storage only: ONNX Runtime widens them again when it loads the file.
+    """
+    widened, nodes = {}, []
+    for tensor in list(graph.initializer):
+        name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
+        if values.dtype != np.float32 or values.ndim < 2 or values.size <= 256:
+            continue
+        widened[name] = f"{name}.float32"
+        nodes.append(make_node("Cast", [name], [widened[name]], to=onnx.TensorProto.FLOAT))
+        if in_bytes and values.size > _MIN_INT8_WEIGHTS:
+            rows = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
+            scale = np.maximum(rows, 1e-12) / np.float32(127)
+            stored = np.rint(values / scale).astype(np.int8)
+            graph.initializer.append(onnx.numpy_helper.from_array(scale, name + SCALE_SUFFIX))
+            nodes.append(make_node("Mul", [widened[name], name + SCALE_SUFFIX], [f"{name}.scaled"]))
+            widened[name] = f"{name}.scaled"
+        else:
+            stored = values.astype(np.float16)
+        tensor.CopyFrom(onnx.numpy_helper.from_array(stored, name))
     for node in graph.node:
         node.input[:] = [widened.get(name, name) for name in node.input]
-    for stored, used in widened.items():
-        cast = onnx.helper.make_node("Cast", [stored], [used], to=onnx.TensorProto.FLOAT)
-        graph.node.insert(0, cast)
+    for position, node in enumerate(nodes):
+        graph.node.insert(position, node)

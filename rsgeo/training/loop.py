@@ -6,34 +6,23 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from rsgeo.arrays import Array
 from rsgeo.errors import RsgeoError
-from rsgeo.models.card import Card
 from rsgeo.training.batches import Batches
 from rsgeo.training.pack import Pack
 from rsgeo.training.state import History, TrainingState
 
 _WARM_UP_STEPS = 100
-_VALIDATIONS = 20
+_VALIDATIONS = 10
+_MAX_VALIDATION_SHARE = 0.05
 _CHECKPOINT_SECONDS = 60
 # A longer step was a sleeping laptop or a stopped process, and is not charged to the budget.
 _LONGEST_STEP_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class Objective:
-    """What is particular to a task."""
-
-    loss: Callable[[Tensor, Tensor], Tensor]
-    tally: Callable[[Array, Array], Array]
-    score: Callable[[Array], float]
-    score_name: str
 
 
 @dataclass(frozen=True)
@@ -51,45 +40,34 @@ class Schedule:
 
 def fit(
     state: TrainingState,
-    card: Card,
     pack: Pack,
-    objective: Objective,
     schedule: Schedule,
     checkpoint: Path,
     report: Callable[[float, History], None],
 ) -> None:
     """Train until the schedule ends, leaving the best validated weights in `state.best`."""
     history = state.history
-    batches = Batches(pack, schedule.batch_size, schedule.seed, schedule.weights)
+    batches = Batches(pack, state.objective, schedule.batch_size, schedule.seed, schedule.weights)
     losses: list[float] = []
-
-    def validate() -> None:
-        places = _validate(state, card, pack, objective)
-        row = {"step": history.step, "minutes": history.seconds / 60}
-        row |= {"loss": float(np.mean(losses))} if losses else {}
-        row |= {"score": float(np.mean(list(places.values())))}
-        history.validations.append(row | {f"score/{name}": value for name, value in places.items()})
-        losses.clear()
-        if history.best is history.validations[-1]:
-            state.best.load_state_dict(state.average.state_dict())
-
-    if not history.validations:
-        validate()  # so that fine-tuning never returns a model worse than it was given
     saved_at = validated_at = history.seconds
     validation_seconds = 0.0
     while (done := schedule.share_done(history)) < 1:
         started = time.monotonic()
         warm_up = min(1, max((history.step + 1) / _WARM_UP_STEPS, done * 10))
-        for group in state.optimizer.param_groups:
-            group["lr"] = schedule.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2
-        losses.append(_step(state, objective, *batches.at(history.step)))
+        state.set_rate(schedule.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2)
+        losses.append(_step(state, *batches.at(history.step)))
         history.seconds += min(time.monotonic() - started, _LONGEST_STEP_SECONDS)
         now_done = schedule.share_done(history)
         is_due = int(now_done * _VALIDATIONS) > int(done * _VALIDATIONS)
-        is_cheap = schedule.steps or history.seconds - validated_at > 10 * validation_seconds
+        if schedule.steps:  # counted in pixels, since the clock would not repeat
+            steps_since = history.step - (history.validations or [{"step": 0}])[-1]["step"]
+            is_cheap = steps_since * schedule.batch_size > 20 * len(pack.numbers("val"))
+        else:
+            is_cheap = validation_seconds < _MAX_VALIDATION_SHARE * (history.seconds - validated_at)
         if now_done < 1 and is_due and is_cheap:
             started = time.monotonic()
-            validate()
+            validate(state, pack, float(np.mean(losses)))
+            losses.clear()
             validation_seconds = time.monotonic() - started
             history.seconds += validation_seconds
             validated_at = history.seconds
@@ -97,17 +75,39 @@ def fit(
             state.save(checkpoint)
             saved_at = history.seconds
         report(min(now_done, 1), history)
-    if losses:
-        validate()
+    if not history.validations or history.validations[-1]["step"] < history.step:
+        validate(state, pack, float(np.mean(losses)) if losses else None)
     state.save(checkpoint)
 
 
-def _step(state: TrainingState, objective: Objective, images: Tensor, labels: Tensor) -> float:
+@torch.inference_mode()
+def validate(state: TrainingState, pack: Pack, loss: float | None) -> None:
+    """Score the averaged weights in each place, and keep them if they are the best so far."""
+    history, objective = state.history, state.objective
+    device, multiple = state.network.mean.device, state.network.body.size_multiple
+    tallies: dict[str, list[Any]] = defaultdict(list)
+    for number in pack.numbers("val"):
+        chip = pack.chip(number)
+        padding = [(0, -side % multiple) for side in chip.labels.shape]
+        image = torch.from_numpy(np.pad(chip.image, [*padding, (0, 0)])[None]).permute(0, 3, 1, 2)
+        with _mixed_precision(device):
+            output = state.average(image.to(device))
+        tallies[chip.place].append(objective.tally(output[0].contiguous().cpu().numpy(), chip))
+    scores = {f"score/{place}": objective.score(of_place) for place, of_place in tallies.items()}
+    row = {"step": history.step, "minutes": history.seconds / 60}
+    row |= {} if loss is None else {"loss": loss}
+    history.validations.append(row | {"score": float(np.mean(list(scores.values())))} | scores)
+    if history.best is history.validations[-1]:
+        state.best.load_state_dict(state.average.state_dict())
+        history.calibration = objective.calibration(tallies)
+
+
+def _step(state: TrainingState, images: Tensor, targets: Tensor) -> float:
     device = state.network.mean.device
     with _mixed_precision(device):
-        logits = state.network.logits(images.to(device))
-    loss = objective.loss(logits, labels.to(device))
-    if not math.isfinite(loss.item()):
+        raw = state.network.raw(images.to(device))
+    loss = state.objective(raw, targets.to(device))
+    if not math.isfinite(value := loss.item()):
         raise RsgeoError("Training diverged. Try a lower --learning-rate.")
     state.optimizer.zero_grad()
     loss.backward()
@@ -115,27 +115,7 @@ def _step(state: TrainingState, objective: Objective, images: Tensor, labels: Te
     state.optimizer.step()
     state.history.step += 1
     state.update_average()
-    return loss.item()
-
-
-@torch.inference_mode()
-def _validate(
-    state: TrainingState, card: Card, pack: Pack, objective: Objective
-) -> dict[str, float]:
-    """The averaged weights' score in each place."""
-    device = state.network.mean.device
-    tallies = defaultdict(list)
-    for number in pack.numbers("val"):
-        chip = pack.chip(number)
-        height, width = chip.labels.shape
-        padding = ((0, -height % card.size_multiple), (0, -width % card.size_multiple), (0, 0))
-        image = torch.from_numpy(np.pad(chip.image, padding)[None]).permute(0, 3, 1, 2)
-        with _mixed_precision(device):
-            coarse = state.average(image.to(device))
-        fine = functional.interpolate(coarse, scale_factor=card.stride, mode="bilinear")
-        prediction = fine[0, :, :height, :width].cpu().numpy()
-        tallies[chip.place].append(objective.tally(prediction, chip.labels))
-    return {place: objective.score(np.sum(rows, axis=0)) for place, rows in tallies.items()}
+    return float(value)
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:

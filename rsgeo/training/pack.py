@@ -1,11 +1,12 @@
-"""The chip pack: a zip of JPEG chips, PNG labels and an index. Reading it needs no GDAL."""
+"""The chip pack: a zip of JPEG chips, their labels and an index. Reading it needs no GDAL."""
 
 import json
 import zipfile
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.files import staged
+from rsgeo.models.card import Card
 
 FORMAT_VERSION = 1
 _INDEX = "index.json"
@@ -20,15 +22,35 @@ _JPEG = [
     cv2.IMWRITE_JPEG_QUALITY, 96,
     cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
 ]  # fmt: skip
-_DECODED_CHIPS = 1024
+_DECODED_BYTES = 2 * 2**30
+
+
+# The codes of a label picture. A counting chip has only the first two.
+UNLABELLED, BACKGROUND, ROAD, CENTRE = range(4)
 
 
 @dataclass(frozen=True)
 class Chip:
-    place: str
-    split: str
     image: Array  # (rows, columns, 3) uint8 RGB
-    labels: Array  # (rows, columns) uint8, in the task's own codes; 0 is unlabelled
+    labels: Array  # (rows, columns) uint8 codes
+    points: Array = field(default_factory=lambda: np.empty((0, 3)))  # column, row, class
+    known_classes: tuple[int, ...] = (0,)  # the others are not labelled here, so not absent either
+    place: str = ""
+    split: str = "train"
+
+    @property
+    def has_targets(self) -> bool:
+        return bool(len(self.points) or self.labels.max() >= ROAD)
+
+    def part(self, top: int, left: int, bottom: int, right: int) -> "Chip":
+        image, labels = (
+            np.ascontiguousarray(plane[top:bottom, left:right])
+            for plane in (self.image, self.labels)
+        )
+        points = self.points - (left, top, 0)
+        points = points[((points[:, :2] >= 0) & (points[:, :2] < labels.shape[::-1])).all(axis=1)]
+        columns, rows = points[:, :2].T.astype(int)
+        return replace(self, image=image, labels=labels, points=points[labels[rows, columns] > 0])
 
 
 @dataclass(frozen=True)
@@ -36,18 +58,24 @@ class Entry:
     place: str
     split: str
     labelled_pixels: int
+    known_classes: list[int]
+    objects: list[int]  # per class
 
 
-def write_pack(path: Path, task: str, gsd: float, chips: Iterable[Chip]) -> None:
-    entries: list[Entry] = []
+def write_pack(path: Path, card: Card, chips: Iterable[Chip]) -> None:
+    entries = []
     with staged(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for number, chip in enumerate(chips):
             image = cv2.cvtColor(chip.image, cv2.COLOR_RGB2BGR)
             archive.writestr(f"{number}.jpg", cv2.imencode(".jpg", image, _JPEG)[1].tobytes())
             archive.writestr(f"{number}.png", cv2.imencode(".png", chip.labels)[1].tobytes())
-            entries.append(Entry(chip.place, chip.split, int(np.count_nonzero(chip.labels))))
-        index = {"format_version": FORMAT_VERSION, "task": task, "gsd": gsd}
-        archive.writestr(_INDEX, json.dumps(index | {"chips": [asdict(e) for e in entries]}))
+            archive.writestr(f"{number}.json", json.dumps(chip.points.round(2).tolist()))
+            objects = np.bincount(chip.points[:, 2].astype(int), minlength=len(card.classes))
+            area = int(np.count_nonzero(chip.labels))
+            entry = Entry(chip.place, chip.split, area, list(chip.known_classes), objects.tolist())
+            entries.append(asdict(entry))
+        index = {"task": card.task, "gsd": card.gsd, "classes": card.classes, "chips": entries}
+        archive.writestr(_INDEX, json.dumps({"format_version": FORMAT_VERSION} | index))
 
 
 class Pack:
@@ -60,28 +88,42 @@ class Pack:
                 raise DataError(f"{path} was packed by a later rsgeo. Upgrade rsgeo.")
             self.task: str = index["task"]
             self.gsd: float = index["gsd"]
+            self.classes: list[str] = index["classes"]
             self.entries = [Entry(**entry) for entry in index["chips"]]
         except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
             raise DataError(f"{path} is not an rsgeo chip pack ({error}).") from error
-        self.chip = lru_cache(_DECODED_CHIPS)(self._decode)
+        mean_pixels = np.mean([entry.labelled_pixels for entry in self.entries])
+        self.chip = lru_cache(int(_DECODED_BYTES / 4 / mean_pixels))(self._decode)
 
     def numbers(self, split: str) -> list[int]:
         return [number for number, entry in enumerate(self.entries) if entry.split == split]
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         self._archive.close()
 
     def _decode(self, number: int) -> Chip:
         entry = self.entries[number]
-        image = cv2.cvtColor(self._picture(f"{number}.jpg"), cv2.COLOR_BGR2RGB)
-        return Chip(entry.place, entry.split, image, self._picture(f"{number}.png"))
-
-    def _picture(self, name: str) -> Array:
         try:
-            content = np.frombuffer(self._archive.read(name), np.uint8)
-        except (zipfile.BadZipFile, KeyError) as error:
+            image, labels, points = (
+                self._archive.read(f"{number}.{suffix}") for suffix in ("jpg", "png", "json")
+            )
+            return Chip(
+                cv2.cvtColor(_picture(image), cv2.COLOR_BGR2RGB),
+                _picture(labels),
+                np.array(json.loads(points), float).reshape(-1, 3),
+                tuple(entry.known_classes),
+                entry.place,
+                entry.split,
+            )
+        except (zipfile.BadZipFile, KeyError, ValueError) as error:
             raise DataError(f"{self.path} is damaged ({error}).") from error
-        picture = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
-        if picture is None:
-            raise DataError(f"{self.path} is damaged: {name} is no picture.")
-        return picture
+
+
+def _picture(content: bytes) -> Array:
+    picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if picture is None:
+        raise ValueError("a chip is no picture")
+    return picture

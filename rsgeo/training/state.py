@@ -2,17 +2,20 @@
 
 import copy
 import json
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from rsgeo.errors import DataError
 from rsgeo.files import staged
 from rsgeo.nets.factory import Network
+from rsgeo.training.objective import Objective
 
 _WEIGHT_DECAY = 0.05
 _AVERAGE_DECAY = 0.998
@@ -24,6 +27,7 @@ class History:
     seconds: float = 0.0
     # One row per validation: step, minutes, loss, score, and the score of each place.
     validations: list[dict[str, float]] = field(default_factory=list)
+    calibration: dict[str, Any] = field(default_factory=dict)  # for the best weights' card
 
     @property
     def best(self) -> dict[str, float]:
@@ -31,16 +35,21 @@ class History:
 
 
 class TrainingState:
-    def __init__(self, network: Network, device: str) -> None:
+    def __init__(self, network: Network, objective: Objective, device: str) -> None:
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.objective = objective.to(device)
         self.average = copy.deepcopy(self.network).eval()
         self.best = copy.deepcopy(self.average)
         self.history = History()
-        parameters = list(self.network.parameters())
+        groups = defaultdict(list)
+        for name, parameter in [*network.named_parameters(), *objective.named_parameters()]:
+            is_backbone = name.startswith(("body.stem.", "body.stages."))
+            rate = network.body.backbone_rate if is_backbone else 1.0
+            groups[_WEIGHT_DECAY * (parameter.ndim > 1), rate].append(parameter)
         self.optimizer = torch.optim.AdamW(
             [
-                {"params": [p for p in parameters if p.ndim > 1], "weight_decay": _WEIGHT_DECAY},
-                {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+                {"params": parameters, "weight_decay": decay, "rate": rate}
+                for (decay, rate), parameters in groups.items()
             ],
             fused=True,
         )
@@ -49,6 +58,10 @@ class TrainingState:
             for net in (self.average, self.network)
         )
 
+    def set_rate(self, rate: float) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate * group["rate"]
+
     def update_average(self) -> None:
         """A running average of the weights validates better, and more steadily, than the last."""
         step = self.history.step
@@ -56,7 +69,7 @@ class TrainingState:
         torch._foreach_lerp_(self._averaged, self._current, 1 - decay)
 
     def save(self, path: Path) -> None:
-        parts = {name: network.state_dict() for name, network in self._networks().items()}
+        parts = {name: network.state_dict() for name, network in self._modules().items()}
         parts |= {str(key): value for key, value in self.optimizer.state_dict()["state"].items()}
         tensors = {
             f"{part}/{name}": tensor.contiguous().cpu()
@@ -78,8 +91,8 @@ class TrainingState:
             raise DataError(
                 f"The checkpoint {path} is damaged. Delete it to start over."
             ) from error
-        for name, network in self._networks().items():
-            network.load_state_dict(parts.pop(name))
+        for name, network in self._modules().items():
+            network.load_state_dict(parts.pop(name, {}))
         moments = {int(key): value for key, value in parts.items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         # The fused optimiser needs each moment laid out in memory like its parameter.
@@ -87,5 +100,10 @@ class TrainingState:
             for name in ("exp_avg", "exp_avg_sq"):
                 moment[name] = torch.empty_like(parameter).copy_(moment[name])
 
-    def _networks(self) -> dict[str, Network]:
-        return {"network": self.network, "average": self.average, "best": self.best}
+    def _modules(self) -> dict[str, nn.Module]:
+        return {
+            "network": self.network,
+            "average": self.average,
+            "best": self.best,
+            "objective": self.objective,
+        }

@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Progress
 from rsgeo.models.catalogue import load_model
 from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.grid import Box
 from rsgeo.raster.source import RasterInput, open_source
-from rsgeo.tasks.job import Job, Predictor
+from rsgeo.tasks.job import Job, Predictor, provenance
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.join import join_pieces
 from rsgeo.tasks.roads.layers import road_layer
@@ -59,7 +61,7 @@ def extract_roads(
     job = Job(source, Predictor.start(load_model(model, "roads"), device, workers), aoi)
     threshold = job.predictor.threshold("road", threshold)
     roads = road_layer(find_roads(job, threshold, progress), job)
-    roads.attrs = job.provenance(threshold=threshold)
+    roads.attrs = provenance([job], threshold=threshold)
     return roads
 
 
@@ -72,7 +74,8 @@ def find_roads(
     """The road graph. `on_probability` is handed each block's probability on the grid."""
 
     def decode(block: Block) -> tuple[Graph, Box, Array | None]:
-        probability = block.on_grid() if on_probability else None
+        # Rounding leaves plain zeros off the roads, which a mask file compresses to nothing.
+        probability = np.rint(block.on_grid() * 256) / 256 if on_probability else None
         return trace_block(block, job.grid.gsd, threshold), block.box, probability
 
     pieces = []

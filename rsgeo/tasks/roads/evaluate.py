@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import shapely
-from rasterio.features import shapes
 from rasterio.transform import Affine
 
 from rsgeo.arrays import Array
@@ -16,18 +15,20 @@ from rsgeo.labels.roads import LineLabels, centreline_pixels, open_labels
 from rsgeo.metrics.apls import apls
 from rsgeo.metrics.lines import line_overlap
 from rsgeo.metrics.overlap import Overlap, pixel_overlap
-from rsgeo.raster.aoi import read_aoi
-from rsgeo.raster.grid import Box, metre_grid
+from rsgeo.raster.grid import Box
 from rsgeo.raster.vectors import read_shapes
 from rsgeo.tasks.job import Job, Predictor
+from rsgeo.tasks.layer_pairs import in_metres
 from rsgeo.tasks.roads.api import find_roads
 from rsgeo.tasks.roads.join import smoothed
 from rsgeo.tasks.roads.prune import spurs
-from rsgeo.tasks.roads.trace import trace
+from rsgeo.tasks.roads.trace import MARGIN, trace
+from rsgeo.tasks.zones import outlines
 
 MAX_PIXELS = 150_000_000
 _MIN_TRUE_SPUR_M = 10.0
 _NODING_M = 0.05
+_UNDERSHOOT_M = 1.0
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ class RoadScores:
         return RoadScores(self.images + other.images, pixels, self.lines + other.lines, values)
 
     def figures(self) -> dict[str, float]:
-        figures = {}
+        figures: dict[str, float] = {"images": self.images}
         if self.pixels:
             names = ("precision", "recall", "f1", "iou")
-            figures = {f"pixel_{name}": getattr(self.pixels, name) for name in names}
+            figures |= {f"pixel_{name}": getattr(self.pixels, name) for name in names}
         figures |= {f"line_{n}": getattr(self.lines, n) for n in ("precision", "recall", "f1")}
         return figures | {"apls": float(np.mean(self.apls_values or self.lines.f1))}
 
@@ -77,36 +78,32 @@ def score_example(
         lines = _noded(lines, _outline(known, grid.gsd))
     if isinstance(labels, LineLabels):
         drawn = shapely.transform(labels.lines, lambda xy: xy * grid.gsd)
-        true_lines = _noded(drawn, _outline(scored, grid.gsd))
+        true_lines = _noded(_with_undershoots_closed(drawn), _outline(scored, grid.gsd))
     else:
         true_lines = mask_lines(road & scored, grid.gsd)
     return _scores(lines, true_lines, pixel_overlap(predicted & scored, road & scored))
 
 
 def score_layers(predicted: Path, truth: Path, options: DataOptions) -> RoadScores:
-    true_shapes = read_shapes(truth, "LineString", options.layer)
-    predicted_shapes = read_shapes(predicted, "LineString")
-    if not len(true_shapes.geometries):
-        raise DataError(f"{truth} holds no lines.")
-    centre = shapely.get_coordinates(true_shapes.geometries).mean(axis=0)
-    grid = metre_grid(true_shapes.crs or predicted_shapes.crs, centre, options.gsd.get(""))
-    area = None
-    if options.aoi:
-        area = shapely.union_all(read_aoi(options.aoi, true_shapes.crs).on_grid(grid))
-    lines, true_lines = (
-        _noded(part.on_grid(grid), area) for part in (predicted_shapes, true_shapes)
+    lines, true_lines, area = in_metres(
+        read_shapes(predicted, "LineString"),
+        read_shapes(truth, "LineString", options.layer),
+        options,
     )
-    return _scores(lines, true_lines, None)
+    return _scores(_noded(lines, area), _noded(_with_undershoots_closed(true_lines), area), None)
 
 
 def mask_lines(road: Array, gsd: float) -> Array:
     """A mask's centrelines in metres, rid only of the whiskers and stairs that thinning makes."""
-    skeleton = np.pad(centreline_pixels(road, gsd), 2)
+    skeleton = np.pad(centreline_pixels(road, gsd), MARGIN)
     core = Box(0, 0, *road.shape)
-    graph = trace(skeleton, skeleton, np.ones_like(skeleton), core.grown(2), core, gsd).merged()
+    graph = trace(
+        skeleton, skeleton, np.ones_like(skeleton), core.grown(MARGIN), core, gsd
+    ).merged()
     while (whiskers := spurs(graph, _MIN_TRUE_SPUR_M)).any():
         graph = graph.without_edges(whiskers)
-    return smoothed(graph, passes=4).lines()
+    lines = smoothed(graph, passes=4).lines()
+    return lines[shapely.length(lines) > 0]
 
 
 def _scores(lines: Array, true_lines: Array, pixels: Overlap | None) -> RoadScores:
@@ -116,8 +113,20 @@ def _scores(lines: Array, true_lines: Array, pixels: Overlap | None) -> RoadScor
 
 
 def _outline(mask: Array, gsd: float) -> shapely.Geometry:
-    found = shapes(mask.view(np.uint8), mask, transform=Affine.scale(gsd))
-    return shapely.union_all([shapely.geometry.shape(polygon) for polygon, _ in found])
+    return shapely.union_all(outlines(mask, Affine.scale(gsd)))
+
+
+def _with_undershoots_closed(lines: Array) -> Array:
+    """A line drawn to within a metre of another is meant to meet it."""
+    ends = shapely.get_point(lines[:, None], [0, -1]).ravel()
+    end, line = shapely.STRtree(lines).query(ends, "dwithin", _UNDERSHOOT_M)
+    end, line = end[end // 2 != line], line[end // 2 != line]
+    gaps = shapely.shortest_line(ends[end], lines[line])
+    is_open = ~np.isin(end, end[shapely.length(gaps) == 0])
+    start, stop = shapely.get_coordinates(gaps[is_open]).reshape(-1, 2, 2).transpose(1, 0, 2)
+    # Each bridge runs a little too far, so that rounding can't leave it short.
+    stop += (stop - start) / shapely.length(gaps[is_open])[:, None] * 2 * _NODING_M
+    return np.concatenate([lines, shapely.linestrings(np.stack([start, stop], axis=1))])
 
 
 def _noded(lines: Array, area: shapely.Geometry | None) -> Array:
@@ -127,4 +136,4 @@ def _noded(lines: Array, area: shapely.Geometry | None) -> Array:
     network = shapely.union_all(lines, grid_size=_NODING_M)
     if area is not None:
         network = shapely.intersection(network, area, grid_size=_NODING_M)
-    return np.asarray(shapely.get_parts(shapely.line_merge(network)))
+    return shapely.get_parts(shapely.line_merge(network))

@@ -44,7 +44,7 @@ class Graph:
     @cached_property
     def degrees(self) -> Array:
         """(edges, 2): how many edge ends meet at each end."""
-        return np.asarray(np.bincount(self.nodes.ravel())[self.nodes])
+        return np.bincount(self.nodes.ravel())[self.nodes]
 
     @cached_property
     def steps(self) -> Array:
@@ -60,13 +60,13 @@ class Graph:
 
     @cached_property
     def mean_scores(self) -> Array:
-        return np.asarray(self.per_edge(self.score) / self.sizes)
+        return self.per_edge(self.score) / self.sizes
 
     @cached_property
     def from_tips(self) -> Array:
         """(vertices, 2): metres along the edge to its first and its last vertex."""
         walked = np.cumsum(self.steps)
-        return np.asarray(np.abs(walked[:, None] - walked[self.tips][self.edge_of]))
+        return np.abs(walked[:, None] - walked[self.tips][self.edge_of])
 
     def per_edge(self, values: Array) -> Array:
         return np.bincount(self.edge_of, values, len(self.sizes))
@@ -128,4 +128,4 @@ class Graph:
     def lines(self) -> Array:
         if not len(self.sizes):
             return np.empty(0, object)
-        return np.asarray(shapely.linestrings(self.xy, indices=self.edge_of))
+        return shapely.linestrings(self.xy, indices=self.edge_of)

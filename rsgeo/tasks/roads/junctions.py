@@ -47,7 +47,7 @@ def place_junctions(graph: Graph) -> Graph:
     distance = np.linalg.norm(move, axis=-1)
     move *= (at_junction * np.minimum(1, room[graph.nodes] / (distance + 1e-9)))[..., None]
     reach = np.minimum(_NEAR_M, graph.lengths / 3)[graph.edge_of, None]
-    is_bent = (at_junction[graph.edge_of] & (graph.from_tips < reach)).any(axis=1)
+    is_bent = np.logical_or(*(at_junction[graph.edge_of] & (graph.from_tips < reach)).T)
     return graph.with_tips(here + move).shortcut(is_bent)
 
 
@@ -68,7 +68,7 @@ def _links_to_fuse(graph: Graph, longest: float) -> Array:
     links = links[np.argsort(graph.lengths[links].round(6), kind="stable")]
     first = np.full(nodes.max() + 1, len(links))
     np.minimum.at(first, nodes[links], np.arange(len(links))[:, None])
-    return np.asarray(links[(first[nodes[links]] == np.arange(len(links))[:, None]).all(axis=1)])
+    return links[(first[nodes[links]] == np.arange(len(links))[:, None]).all(axis=1)]
 
 
 def _courses(graph: Graph) -> Array:
@@ -78,7 +78,7 @@ def _courses(graph: Graph) -> Array:
     heading = graph.points_in(np.minimum(_FAR_M, graph.lengths[:, None] * 2 / 3)) - near
     normal = heading[..., ::-1] * (1, -1) / (np.linalg.norm(heading, axis=-1, keepdims=True) + 1e-9)
     line = np.concatenate([normal, -(normal * near).sum(axis=-1, keepdims=True)], axis=-1)
-    return np.asarray(line[..., :, None] * line[..., None, :])
+    return line[..., :, None] * line[..., None, :]
 
 
 def _sums_by_node(graph: Graph, courses: Array) -> Array:

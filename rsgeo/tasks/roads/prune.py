@@ -10,6 +10,7 @@ from rsgeo.tasks.roads.graph import Graph
 _MAX_GAP_M = 60.0
 _MIN_SPUR_M = 15.0
 _MIN_SPUR_TO_EDGE_M = 6.0
+_DEAD_END_MARGIN = 0.0
 _MIN_LOOP_M = 45.0
 _MIN_ISLAND_M = 60.0
 _MIN_ISLAND_AT_EDGE_M = 20.0
@@ -20,7 +21,8 @@ def prune(graph: Graph, threshold: float) -> Graph:
     while True:
         before = len(graph.ids)
         graph = graph.cut_at(_faint_tails(graph, threshold))
-        graph = graph.without_edges(spurs(graph, _MIN_SPUR_M) | _small_loops(graph))
+        weak = _doubtful_dead_ends(graph, threshold)
+        graph = graph.without_edges(spurs(graph, _MIN_SPUR_M) | _small_loops(graph) | weak)
         if len(graph.ids) == before:
             return graph.without_edges(_specks(graph, threshold))
 
@@ -43,7 +45,7 @@ def _long_faint_runs(graph: Graph, threshold: float) -> Array:
     run = np.cumsum(begins)
     # The fainter the stretch, the shorter the gap that it may bridge.
     doubt = np.bincount(run, graph.steps * faint * (1 - graph.score / threshold))
-    return np.asarray(faint & (doubt[run] > _MAX_GAP_M / 2))
+    return faint & (doubt[run] > _MAX_GAP_M / 2)
 
 
 def _faint_tails(graph: Graph, threshold: float) -> Array:
@@ -56,7 +58,14 @@ def _faint_tails(graph: Graph, threshold: float) -> Array:
     # A road that fades on its last metres to the edge of the imagery still gets there.
     is_dead &= ~(graph.at_edge[graph.tips] & (graph.mean_scores >= threshold)[:, None])
     is_dead = is_dead[graph.edge_of]
-    return np.asarray((is_dead[:, 0] & (sure_before == 0)) | (is_dead[:, 1] & (sure_after == 0)))
+    return (is_dead[:, 0] & (sure_before == 0)) | (is_dead[:, 1] & (sure_after == 0))
+
+
+def _doubtful_dead_ends(graph: Graph, threshold: float) -> Array:
+    """A line that leads nowhere is often a drive or a track, so it needs more evidence."""
+    needed = threshold + _DEAD_END_MARGIN * (1 - threshold)
+    leads_nowhere = ((graph.degrees == 1) & ~graph.at_edge[graph.tips]).any(axis=1)
+    return leads_nowhere & (graph.mean_scores < needed)
 
 
 def _small_loops(graph: Graph) -> Array:
@@ -76,7 +85,7 @@ def _specks(graph: Graph, threshold: float) -> Array:
     sure_length = np.bincount(island, graph.per_edge(graph.steps * (graph.score >= threshold)))
     reaches_edge = np.bincount(island, graph.at_edge[graph.tips].any(axis=1)) > 0
     limit = np.where(reaches_edge, _MIN_ISLAND_AT_EDGE_M, _MIN_ISLAND_M)
-    return np.asarray((sure_length < limit)[island])
+    return (sure_length < limit)[island]
 
 
 def _marked(graph: Graph, edges: Array) -> Array:

@@ -7,10 +7,11 @@ from skimage.morphology import skeletonize
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block
 from rsgeo.labels.roads import fill_holes
+from rsgeo.tasks.roads.gaps import bridge_gaps
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.trace import trace
 
-HALO_M = 64.0
+HALO_M = 80.0
 # Shares of the threshold. Faint ridges are traced too; the graph keeps those that bridge a gap.
 _FAINT = 0.15
 _SURE = 1.4
@@ -23,7 +24,8 @@ def trace_block(block: Block, gsd: float, threshold: float) -> Graph:
     patch, pixel_m = block.patch, gsd * block.stride
     probability = _run_out(patch.values[0], patch.valid)
     road = fill_holes(_ridges(probability, threshold), _PINHOLE_M2 / pixel_m**2)
-    return trace(skeletonize(road), probability, patch.valid, patch.box, block.core, pixel_m)
+    skeleton = bridge_gaps(skeletonize(road), probability, patch.valid, pixel_m, threshold)
+    return trace(skeleton, probability, patch.valid, patch.box, block.core, pixel_m)
 
 
 def _ridges(probability: Array, threshold: float) -> Array:
@@ -34,7 +36,7 @@ def _ridges(probability: Array, threshold: float) -> Array:
         pair[2 + rows, 2 + columns] = pair[2 - rows, 2 - columns] = 1
         cv2.min(flanks, cv2.dilate(probability, pair), flanks)
     is_crest = (flanks < probability * (1 - _RIDGE_SHARPNESS)) & (probability > _FAINT * threshold)
-    return np.asarray(is_crest | (probability > min(_SURE * threshold, (1 + threshold) / 2)))
+    return is_crest | (probability > min(_SURE * threshold, (1 + threshold) / 2))
 
 
 def _run_out(probability: Array, valid: Array) -> Array:

@@ -1,12 +1,16 @@
 """From a skeleton of pixels to a graph."""
 
+from itertools import product
+
 import numpy as np
 
 from rsgeo.arrays import Array
 from rsgeo.raster.grid import Box
 from rsgeo.tasks.roads.graph import Graph
 
+MARGIN = 3  # pixels that the arrays must reach beyond the core
 _ID_COLUMNS = 2**31
+_NEARBY = np.array([step for step in product(range(-2, 3), repeat=2) if np.abs(step).sum() < 4])
 
 
 def trace(
@@ -33,9 +37,10 @@ def trace(
     linked &= shown[around] & shown[pixels, None]
 
     # The middle of the ridge lies between pixels; a road that leaves the imagery ends at its rim.
-    nearby = weight[around].astype(np.float64) ** 2
-    shift = nearby @ moves / (nearby.sum(axis=1) + weight[pixels] ** 2 + 1e-9)[:, None]
-    shift[at_edge] = moves[leaving[at_edge].argmax(axis=1)] / 2
+    mass = weight[pixels[:, None] + _NEARBY @ (width, 1)].astype(np.float64) ** 2
+    shift = mass @ _NEARBY / (mass.sum(axis=1, keepdims=True) + 1e-6)
+    way_out = moves[leaving[at_edge].argmax(axis=1)]
+    shift[at_edge] = np.where(way_out, way_out / 2, shift[at_edge])
     xy = (np.column_stack([columns, rows]) + 0.5 + shift[:, ::-1]) * pixel_m
 
     in_core = (rows >= core.top) & (rows < core.bottom)

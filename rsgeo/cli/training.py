@@ -1,0 +1,225 @@
+"""What the `rsgeo train` commands share: their options, and the run itself."""
+
+import logging
+import os
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rsgeo.cli import options
+from rsgeo.cli.console import Console
+from rsgeo.extras import TRAINING_MODULES, require_torch
+from rsgeo.files import check_writable
+
+if TYPE_CHECKING:
+    from rsgeo.models.file import Model
+    from rsgeo.training.loop import Schedule
+    from rsgeo.training.objective import Objective
+    from rsgeo.training.pack import Chip
+    from rsgeo.training.state import History
+
+log = logging.getLogger(__name__)
+
+_NOT_RECORDED = ("credit", "terms", "non_commercial", "overwrite", "as_json", "quiet", "verbose")
+
+shared_options = options.together(
+    click.argument("data", nargs=-1, required=True, type=options.PATH),
+    options.output(
+        "The model to write (.onnx), or a chip pack to train from elsewhere (.zip).",
+        ".onnx",
+        ".zip",
+    ),
+    options.model("Fine-tune this model.  [default: start from ImageNet weights]"),
+    click.option("--from-scratch", is_flag=True, help="Start from random weights; no download."),
+    click.option(
+        "--minutes", type=options.POSITIVE, default=30, help="Time budget.  [default: 30]"
+    ),
+    click.option("--steps", type=click.IntRange(1), help="A budget in steps, to repeat exactly."),
+    click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True),
+    click.option(
+        "--learning-rate", type=options.POSITIVE, help="[default: 2e-3; 5e-4 with --model]"
+    ),
+    click.option("--batch-size", type=click.IntRange(1, 1024), default=8, show_default=True),
+    click.option(
+        "--weight",
+        metavar="FOLDER=FACTOR",
+        multiple=True,
+        callback=options.by_folder,
+        help="Draw from this data set more or less often.",
+    ),
+    click.option("--credit", multiple=True, help="A data source and its terms, for the card."),
+    click.option("--terms", help="The terms of the model itself, for its card."),
+    click.option(
+        "--non-commercial", is_flag=True, help="Mark that the data forbids commercial use."
+    ),
+    options.labelled_data,
+    options.device,
+    options.workers,
+    options.overwrite,
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The shared options, checked before anything heavy is imported."""
+
+    data: tuple[Path, ...]
+    output: Path
+    labels: Path | None
+    model: str | None
+    from_scratch: bool
+    minutes: float
+    steps: int | None
+    seed: int
+    learning_rate: float | None
+    batch_size: int
+    weight: dict[str, float]
+    credit: tuple[str, ...]
+    terms: str | None
+    non_commercial: bool
+    device: str
+    workers: int | None
+    overwrite: bool
+
+    @staticmethod
+    def take(given: dict[str, Any]) -> "Request":
+        """Remove the shared options from `given`, leaving those that say how to read the data."""
+        request = Request(**{field.name: given.pop(field.name) for field in fields(Request)})
+        if request.model and request.from_scratch:
+            raise click.UsageError("--model and --from-scratch exclude each other.")
+        if request.pack and request.only_packs:
+            raise click.UsageError(f"{request.pack} is a chip pack already.")
+        require_torch("Training", TRAINING_MODULES)
+        check_writable(request.output, overwrite=request.overwrite)
+        if not request.only_packs:
+            check_writable(request.curve, overwrite=request.overwrite)
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        return request
+
+    @property
+    def pack(self) -> Path | None:
+        return (
+            self.data[0] if len(self.data) == 1 and self.data[0].suffix.lower() == ".zip" else None
+        )
+
+    @property
+    def only_packs(self) -> bool:
+        return self.output.suffix.lower() == ".zip"
+
+    @property
+    def curve(self) -> Path:
+        return self.output.with_suffix(".curve.png")
+
+    def parent(self, task: str) -> "Model | None":
+        from rsgeo.models.catalogue import load_model
+
+        return load_model(self.model, task) if self.model else None
+
+
+def run_training(
+    console: Console,
+    request: Request,
+    objective: "Objective",
+    parent: "Model | None",
+    chips: "Iterator[Chip] | None",
+    inputs: Sequence[Path],
+) -> None:
+    """Train on `chips`, which are cut from `inputs`, or else on the request's pack."""
+    from rsgeo.engine.devices import choose_device, core_count
+    from rsgeo.nets.factory import ARCHITECTURES
+    from rsgeo.training.loop import Schedule
+    from rsgeo.training.pack import write_pack
+    from rsgeo.training.run import Run, train
+
+    card, output = objective.card, request.output
+    if request.only_packs and chips:
+        write_pack(output, card, chips)
+        console.result({"output": str(output)}, console.facts({"output": str(output)}))
+        return
+    context = click.get_current_context()
+    pretrained = not parent and not request.from_scratch
+    start = [ARCHITECTURES[card.architecture].pretraining] if pretrained else []
+    card = replace(
+        card,
+        name=output.stem,
+        data=list(dict.fromkeys([*card.data, *request.credit, *start])),
+        terms=request.terms or card.terms,
+        non_commercial=request.non_commercial or card.non_commercial,
+        commands=[*card.commands, _command_line(context)],
+    )
+    rate = request.learning_rate or (5e-4 if parent else 2e-3)
+    schedule = Schedule(
+        request.minutes, request.steps, rate, request.batch_size, request.seed, request.weight
+    )
+    device = choose_device(request.device)
+    # Runs that differ only in these continue from one checkpoint.
+    free = (*_NOT_RECORDED, "minutes", "steps", "device", "workers")
+    identity = f"{_command_line(context, free)} {_stamp([*inputs, *request.data])}"
+    run = Run(
+        card,
+        objective,
+        schedule,
+        parent,
+        pretrained,
+        identity,
+        device,
+        request.workers or core_count(),
+    )
+    log.info("Training on %s. If it is interrupted, the same command carries on.", device)
+    with console.progress("steps" if request.steps else "minutes") as progress:
+        data = chips or request.data[0]
+        history = train(run, data, output, request.curve, _reporter(schedule, progress))
+    best, first = history.best, history.validations[0]
+    kept = f"step {best['step']} of {history.step}, validation {objective.score_name} "
+    kept += f"{best['score']:.3f}" + (f" ({first['score']:.3f} before)" if parent else "")
+    paths = {"curve": str(request.curve), "output": str(output)}
+    console.result(
+        {"device": device, "steps": history.step, "best": best, "validations": history.validations}
+        | paths,
+        console.facts({"kept": kept} | paths),
+    )
+
+
+def _stamp(paths: Iterable[Path]) -> str:
+    files = [path for path in paths if path.is_file()]
+    return str([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+
+def _reporter(
+    schedule: "Schedule", progress: Callable[[float, float], None]
+) -> Callable[[float, "History"], None]:
+    total = schedule.steps or schedule.minutes
+    logged = 0
+
+    def report(share: float, history: "History") -> None:
+        nonlocal logged
+        for row in history.validations[logged:]:
+            log.info("Step %d: validation score %.3f", row["step"], row["score"])
+        logged = len(history.validations)
+        progress(share * total, total)
+
+    return report
+
+
+def _command_line(context: click.Context, left_out: Sequence[str] = _NOT_RECORDED) -> str:
+    """The command for the card. Paths lose their folders, since models are passed around."""
+    words = ["rsgeo", "train", str(context.info_name)]
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        given = context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
+        if not given or name in left_out:
+            continue
+        value = context.params[name]
+        if isinstance(value, dict):
+            value = tuple(f"{key}={each}".lstrip("=") for key, each in value.items())
+        for each in value if isinstance(value, tuple) else (value,):
+            words += parameter.opts[:1] if isinstance(parameter, click.Option) else []
+            if isinstance(each, Path) or name in ("model", "aoi"):
+                words.append(Path(each).absolute().name)
+            elif each is not True:
+                words.append(",".join(map(str, each)) if isinstance(each, list) else str(each))
+    return shlex.join(words)

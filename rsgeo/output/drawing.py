@@ -1,0 +1,35 @@
+"""Colours, text and saving, for the pictures that rsgeo draws."""
+
+import math
+from pathlib import Path
+
+import cv2
+
+from rsgeo.arrays import Array
+
+Colour = tuple[int, int, int]
+WHITE, BLACK, GREY = (255, 255, 255), (0, 0, 0), (200, 200, 200)
+YELLOW, RED, BLUE = (255, 225, 0), (235, 30, 60), (30, 100, 200)
+PALETTE = (YELLOW, (255, 120, 0), (0, 220, 255), RED, (90, 255, 90), (255, 90, 255), WHITE, BLUE)
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def write_text(canvas: Array, text: str, x: float, y: float, size: float, align: float = 0) -> None:
+    """`align` is 0 to start at `x`, 0.5 to centre on it and 1 to end there."""
+    origin = (round(x - align * text_width(text, size)), round(y))
+    cv2.putText(canvas, text, origin, _FONT, size, BLACK, 1, cv2.LINE_AA)
+
+
+def text_width(text: str, size: float) -> int:
+    return cv2.getTextSize(text, _FONT, size, 1)[0][0]
+
+
+def save_png(canvas: Array, path: Path) -> None:
+    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR))[1].tobytes())
+
+
+def round_length(at_most: float) -> float:
+    """The longest 1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(at_most))
+    return max(digit * power for digit in (1, 2, 5) if digit == 1 or digit * power <= at_most)

@@ -1,0 +1,112 @@
+"""Counting several classes in a raster, each with its own model."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+
+from rsgeo.engine.blocks import Progress
+from rsgeo.labels.classes import field_name
+from rsgeo.raster.aoi import AoiInput
+from rsgeo.raster.grid import Grid
+from rsgeo.raster.source import Source
+from rsgeo.tasks.count.choose import choose_models, fine_enough
+from rsgeo.tasks.count.find import DensityOutput, Found, find_objects
+from rsgeo.tasks.count.regrid import density_grid
+from rsgeo.tasks.job import Job, Predictor, provenance
+from rsgeo.tasks.zones import Zones
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+log = logging.getLogger(__name__)
+
+
+class Census:
+    """A count that has been checked and is ready to run."""
+
+    def __init__(
+        self,
+        source: Source,
+        classes: Sequence[str],
+        model: str | os.PathLike[str] | None,
+        threshold: float | None,
+        aoi: AoiInput | None,
+        device: str,
+        workers: int | None,
+    ) -> None:
+        offered = choose_models(model, classes)
+        chosen = fine_enough(offered, source, required=bool(classes))
+        self.jobs = [Job(source, Predictor.start(c.model, device, workers), aoi) for c in chosen]
+        self._thresholds = [
+            {name: job.predictor.threshold(name, threshold) for name in choice.classes}
+            for job, choice in zip(self.jobs, chosen, strict=True)
+        ]
+        self.classes = [name for choice in chosen for name in choice.classes]
+        # Per class that the raster is too coarse for, the pixel size that it needs.
+        self.skipped = {
+            name: choice.model.card.gsd_range[1]
+            for choice in offered
+            for name in choice.classes
+            if name not in self.classes
+        }
+
+    @property
+    def grid(self) -> Grid:
+        return self.jobs[0].grid
+
+    def density_grid(self) -> Grid:
+        return density_grid(self.grid, max(job.grid.gsd * job.card.stride for job in self.jobs))
+
+    def provenance(self) -> dict[str, str]:
+        levels = (f"{name}={level}" for some in self._thresholds for name, level in some.items())
+        return provenance(self.jobs, threshold=",".join(levels))
+
+    def run(
+        self, progress: Progress | None = None, density: DensityOutput | None = None
+    ) -> list[Found]:
+        """Progress runs once through the area, each model taking a share as large as its work."""
+        work = np.cumsum([0, *(job.grid.box.area for job in self.jobs)])
+        shares, km2 = work / work[-1], self.grid.box.area * self.grid.gsd**2 / 1e6
+        found: list[Found] = []
+
+        def report(done: float, total: float) -> None:
+            if progress:
+                progress(
+                    km2 * float(np.interp(len(found) + done / total, range(len(work)), shares)), km2
+                )
+
+        for job, thresholds in zip(self.jobs, self._thresholds, strict=True):
+            found.append(find_objects(job, thresholds, report, density))
+        return found
+
+
+def object_layer(found: Sequence[Found]) -> "GeoDataFrame":
+    from pandas import concat
+
+    layers = []
+    for each in found:
+        names = np.array(each.job.card.classes)[each.peaks.classes]
+        fields = {"class": names, "score": each.peaks.scores.round(3)}
+        layers.append(each.job.layer(fields, shapely.points(each.peaks.xy)))
+    return concat(layers, ignore_index=True)
+
+
+def zone_layer(found: Sequence[Found], zones: Zones) -> "GeoDataFrame":
+    counts = {
+        field_name(name): zones.count(each.of_class(name), each.job.grid)
+        for each in found
+        for name in each.thresholds
+    }
+    return zones.layer(zones.covered(found[0].footprints, found[0].job.grid), counts)
+
+
+def totals(found: Sequence[Found]) -> dict[str, dict[str, float]]:
+    return {
+        name: {"count": len(each.of_class(name)), "density_integral": round(integral, 1)}
+        for each in found
+        for name, integral in each.integrals.items()
+    }

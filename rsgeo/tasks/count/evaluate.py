@@ -1,0 +1,118 @@
+"""Scoring counting models, and point layers, against labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from rsgeo.arrays import Array
+from rsgeo.errors import DataError
+from rsgeo.labels.classes import class_name, kind_of
+from rsgeo.labels.examples import Example
+from rsgeo.labels.objects import ObjectLabels
+from rsgeo.labels.options import DataOptions
+from rsgeo.metrics.overlap import Overlap
+from rsgeo.metrics.points import count_errors, point_overlap
+from rsgeo.raster.vectors import read_objects
+from rsgeo.tasks.count.find import find_objects
+from rsgeo.tasks.job import Job, Predictor
+from rsgeo.tasks.layer_pairs import in_metres
+
+
+@dataclass(frozen=True)
+class ImageScore:
+    name: str  # the class
+    points: Overlap
+    radius: float
+    integral: float | None = None
+
+
+@dataclass
+class CountScores:
+    """One class in one place."""
+
+    images: list[ImageScore] = field(default_factory=list)
+
+    @property
+    def counted(self) -> Array:
+        return np.array([image.points.predicted for image in self.images])
+
+    @property
+    def true(self) -> Array:
+        return np.array([image.points.true for image in self.images])
+
+    def figures(self) -> dict[str, float]:
+        points = sum((image.points for image in self.images), Overlap())
+        figures = {"images": len(self.images), "true": points.true, "counted": points.predicted}
+        if integrals := [image.integral for image in self.images if image.integral is not None]:
+            figures["density_integral"] = sum(integrals)
+        figures |= count_errors(self.counted, self.true) | {"match_m": self.images[0].radius}
+        return figures | {f"point_{n}": getattr(points, n) for n in ("precision", "recall", "f1")}
+
+
+def score_example(
+    example: Example,
+    labels: ObjectLabels,
+    predictor: Predictor,
+    thresholds: dict[str, float],
+    aoi: str | None,
+) -> Iterator[ImageScore]:
+    labelled = {
+        n: level for n, level in thresholds.items() if n in labels.classes_of[example.place]
+    }
+    if not labelled:
+        return
+    job = Job(labels.open(example), predictor, aoi)
+    objects = labels.read(example, job.source, job.grid, job.card.classes)
+    found = find_objects(job, labelled)
+    imagery = np.concatenate(found.footprints)
+    for name in labelled:
+        true = objects.points[objects.points[:, 2] == job.card.classes.index(name), :2]
+        true = true[_lies_on(true * job.grid.gsd, imagery)] * job.grid.gsd
+        xy = found.of_class(name)
+        xy = xy[~_lies_on(xy / job.grid.gsd, objects.unsure)]
+        radius = kind_of(name, job.card.gsd).match_m
+        yield ImageScore(name, point_overlap(xy, true, radius), radius, found.integrals[name])
+
+
+def score_layers(
+    predicted: Path,
+    truth: Path,
+    options: DataOptions,
+    renames: dict[str, str],
+    classes: Sequence[str],
+) -> Iterator[ImageScore]:
+    guesses, guess_names = read_objects(predicted, None)
+    truths, true_names = read_objects(truth, options.layer)
+    geometries, true_geometries, area = in_metres(guesses, truths, options)
+    new_names = {class_name(old): class_name(new) for old, new in renames.items()}
+    asked = [class_name(name) for name in classes]
+    only = asked or sorted(set(map(class_name, guess_names)))
+    if "" in true_names and len(only) != 1:
+        raise DataError(f"{truth} has objects with no class. Say which they are with one --class.")
+
+    def named(names: list[str]) -> Array:
+        return np.array(
+            [new_names.get(class_name(n), class_name(n)) if n else only[0] for n in names]
+        )
+
+    def points(shapes: Array, names: Array, name: str) -> Array:
+        xy = shapely.get_coordinates(shapely.centroid(shapes[names == name]))
+        return xy if area is None else xy[shapely.intersects_xy(area, xy)]
+
+    guess_classes, true_classes = named(guess_names), named(true_names)
+    for name in asked or sorted(set(true_classes.tolist())):
+        xy, true = (
+            points(geometries, guess_classes, name),
+            points(true_geometries, true_classes, name),
+        )
+        radius = kind_of(name).match_m
+        yield ImageScore(name, point_overlap(xy, true, radius), radius)
+
+
+def _lies_on(xy: Array, polygons: Array) -> Array:
+    hit = np.zeros(len(xy), bool)
+    hit[shapely.STRtree(shapely.points(xy)).query(polygons, "intersects")[1]] = True
+    return hit

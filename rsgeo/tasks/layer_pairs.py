@@ -1,0 +1,24 @@
+"""Bringing a predicted and a true layer into the same ground metres, to compare them."""
+
+import shapely
+
+from rsgeo.arrays import Array
+from rsgeo.errors import DataError
+from rsgeo.labels.options import DataOptions
+from rsgeo.raster.aoi import read_aoi
+from rsgeo.raster.grid import metre_grid
+from rsgeo.raster.vectors import Shapes
+
+
+def in_metres(
+    predicted: Shapes, truth: Shapes, options: DataOptions
+) -> tuple[Array, Array, shapely.Geometry | None]:
+    """Both layers' geometries, and the area of interest if there is one."""
+    if not len(truth.geometries):
+        raise DataError(f"{truth.name} is empty.")
+    anchor = shapely.get_coordinates(truth.geometries[0])[0]
+    grid = metre_grid(truth.crs or predicted.crs, anchor, options.gsd.get(""))
+    area = (
+        shapely.union_all(read_aoi(options.aoi, truth.crs).on_grid(grid)) if options.aoi else None
+    )
+    return predicted.on_grid(grid), truth.on_grid(grid), area

@@ -1,0 +1,40 @@
+"""Chips of imagery with labelled objects."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+
+from rsgeo.labels.examples import Example
+from rsgeo.labels.objects import ObjectLabels
+from rsgeo.models.card import Card
+from rsgeo.raster.aoi import open_reader
+from rsgeo.raster.reader import burn
+from rsgeo.training.chips import chip_boxes, drawn_area
+from rsgeo.training.pack import Chip
+
+
+def object_chips(
+    example: Example, card: Card, labels: ObjectLabels, aoi: str | None
+) -> Iterator[Chip]:
+    labelled = labels.classes_of[example.place]
+    known_classes = tuple(number for number, name in enumerate(card.classes) if name in labelled)
+    if not known_classes:
+        return
+    source = labels.open(example)
+    source.require_pixels_up_to(card.gsd_range[1], card.name)
+    with open_reader(source, card.gsd, aoi) as reader:
+        objects = labels.read(example, source, reader.grid, card.classes)
+        area = None
+        if objects.drawn_by_area and not aoi:
+            area = drawn_area(shapely.points(objects.points[:, :2]), reader.grid)
+        for box in chip_boxes(reader.grid):
+            known = ~burn(list(objects.unsure), box)
+            if area is not None:
+                known &= burn([area], box)
+            if known.any():
+                pixels = reader.read(box)
+                points = objects.points - (box.left, box.top, 0)
+                codes = (known & pixels.valid).view(np.uint8)
+                chip = Chip(pixels.rgb.transpose(1, 2, 0), codes, points, known_classes)
+                yield chip.part(0, 0, *box.shape)

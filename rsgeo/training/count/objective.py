@@ -1,0 +1,137 @@
+"""What a counting network is trained towards, and how its thresholds are calibrated."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from rsgeo.arrays import Array
+from rsgeo.labels.classes import kind_of
+from rsgeo.metrics.overlap import Overlap
+from rsgeo.metrics.points import point_overlap
+from rsgeo.models.card import Card
+from rsgeo.tasks.count.peaks import Peaks, density, find_peaks
+from rsgeo.training.augment import Turn
+from rsgeo.training.count.losses import LOSSES
+from rsgeo.training.objective import Objective
+from rsgeo.training.pack import Chip, Entry
+
+_CROP = 224
+_MAX_ZOOM = 1.3
+_SHARE_ON_OBJECTS = 0.6
+_THRESHOLDS = np.arange(0.1, 0.96, 0.025).round(3)
+_MISCOUNT_PENALTY = 0.5
+
+
+@dataclass(frozen=True)
+class Tally:
+    peaks: Peaks
+    true: Array  # (objects, 3): metres, metres, class
+    integrals: dict[int, Array]  # per labelled class: the density's sum at each threshold
+
+
+class CountObjective(Objective):
+    score_name = "point F1"
+    colour_strengths = (0.25, 0.5, 0.8)
+
+    def __init__(self, card: Card, loss: str) -> None:
+        super().__init__(card)
+        self.loss = LOSSES[loss]()
+
+    def chances(self, entries: list[Entry]) -> Array:
+        """Partly by area, and partly by objects, with the rarer classes counting for more."""
+        areas = super().chances(entries)
+        counts = np.array([entry.objects for entry in entries])
+        interest = (counts / np.maximum(counts.sum(axis=0), 1) ** 0.75).sum(axis=1)
+        by_objects = _SHARE_ON_OBJECTS * interest / max(interest.sum(), 1e-9)
+        return by_objects + (1 - _SHARE_ON_OBJECTS) * areas / areas.sum()
+
+    def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array]:
+        near = None
+        if len(chip.points) and random.random() < _SHARE_ON_OBJECTS:
+            of_class = chip.points[chip.points[:, 2] == random.choice(np.unique(chip.points[:, 2]))]
+            near = random.choice(of_class)[:2]
+        turn = Turn.at_random(chip, _CROP, _MAX_ZOOM, random, near)
+        known = turn.labels(chip.labels, cv2.BORDER_CONSTANT)
+        xy = turn.points(chip.points[:, :2])
+        target = np.zeros((_CROP, _CROP, len(self.card.classes)), np.float32)
+        for number in chip.known_classes:
+            sigma = self.card.class_settings[self.card.classes[number]]["sigma_m"] / self.card.gsd
+            target[..., number] = known * (1 + gaussians(xy[chip.points[:, 2] == number], sigma))
+        return turn.image(chip.image, cv2.BORDER_CONSTANT), target
+
+    def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
+        targets = targets.permute(0, 3, 1, 2)
+        known, heat = (
+            functional.avg_pool2d(plane, self.card.stride)
+            for plane in ((targets > 0).float(), (targets - 1).clamp(min=0))
+        )
+        return self.loss(raw, heat, known.floor())
+
+    def tally(self, field: Array, chip: Chip) -> Tally:
+        card = self.card
+        known = chip.labels[:: card.stride, :: card.stride] > 0
+        heat = field[:, : len(known), : known.shape[1]] * known
+        pixel_m = card.gsd * card.stride
+        peaks = find_peaks(heat, card, pixel_m, np.full(len(heat), _THRESHOLDS[0]))
+        integrals = {}
+        for number in chip.known_classes:
+            warm, name = heat[number][heat[number] > 0.01], card.classes[number]
+            sums = [density(warm, card, name, pixel_m, level).sum() for level in _THRESHOLDS]
+            integrals[number] = np.array(sums)
+        return Tally(peaks, chip.points * (card.gsd, card.gsd, 1), integrals)
+
+    def score(self, tallies: list[Tally]) -> float:
+        """The mean over classes of point F1 at the best threshold."""
+        sweeps = [self._sweep(tallies, number) for number in range(len(self.card.classes))]
+        scores = [max(overlap.f1 for overlap in sweep) for sweep in sweeps if sweep[0].true]
+        return float(np.mean(scores)) if scores else 0.0
+
+    def calibration(self, tallies: Mapping[str, list[Tally]]) -> dict[str, Any]:
+        """Thresholds that find much and count true, and gains that make the integrals agree."""
+        thresholds, settings = dict(self.card.thresholds), dict(self.card.class_settings)
+        for number, name in enumerate(self.card.classes):
+            sweeps = [self._sweep(of_place, number) for of_place in tallies.values()]
+            merits = [list(map(_merit, sweep)) for sweep in sweeps if sweep[0].true]
+            if not merits:
+                continue
+            best = int(np.mean(merits, axis=0).argmax())
+            thresholds[name] = float(_THRESHOLDS[best])
+            counted = sum(sweep[best].predicted for sweep in sweeps)
+            everywhere = (tally for of_place in tallies.values() for tally in of_place)
+            integral = sum(t.integrals[number][best] for t in everywhere if number in t.integrals)
+            if counted and integral:
+                gain = settings[name]["density_gain"] * counted / float(integral)
+                settings[name] = settings[name] | {"density_gain": round(gain, 4)}
+        return {"thresholds": thresholds, "class_settings": settings}
+
+    def _sweep(self, tallies: list[Tally], number: int) -> list[Overlap]:
+        """One class's matches at each threshold, with the chips laid out far apart."""
+        found, scores, true = [np.empty((0, 2))], [np.empty(0)], [np.empty((0, 2))]
+        for position, tally in enumerate(tallies):
+            if number in tally.integrals:
+                peaks, apart = tally.peaks.where(tally.peaks.classes == number), (position * 1e5, 0)
+                found.append(peaks.xy + apart)
+                scores.append(peaks.scores)
+                true.append(tally.true[tally.true[:, 2] == number, :2] + apart)
+        xy, score, true_xy = np.concatenate(found), np.concatenate(scores), np.concatenate(true)
+        radius = kind_of(self.card.classes[number], self.card.gsd).match_m
+        return [point_overlap(xy[score >= level], true_xy, radius) for level in _THRESHOLDS]
+
+
+def gaussians(xy: Array, sigma: float, size: int = _CROP) -> Array:
+    """The sum of a Gaussian of height 1 at each point, on a square of `size` pixels."""
+    xy = xy[((xy > -3 * sigma) & (xy < size + 3 * sigma)).all(axis=1)]
+    offsets = ((np.arange(size) + 0.5 - xy[..., None]) / (sigma * math.sqrt(2))).astype(np.float32)
+    profiles = np.exp(-np.minimum(offsets**2, 30))  # smaller numbers are denormal, and slow
+    return profiles[:, 1].T @ profiles[:, 0]
+
+
+def _merit(overlap: Overlap) -> float:
+    return overlap.f1 - _MISCOUNT_PENALTY * abs(overlap.predicted / overlap.true - 1)

@@ -1,0 +1,59 @@
+"""The cards of new counting models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rsgeo.labels.classes import kind_of
+from rsgeo.models.card import Card
+
+_FINEST = 0.02
+
+_LAYOUTS: dict[str, dict[str, Any]] = {
+    "compact": {
+        "settings": {"widths": [48, 64, 96], "dilations": [[], [1], [2, 4]]},
+        "window": 768,
+        "overlap": 64,
+        "size_multiple": 16,
+        "stride": 2,
+    },
+    "swincounter": {
+        "settings": {"depths": [2, 2, 6], "attention_window": 7, "fusion": "msff", "width": 64},
+        "window": 448,
+        "overlap": 32,
+        "size_multiple": 448,
+        "stride": 1,
+    },
+}
+
+
+def new_card(
+    classes: Sequence[str], architecture: str, settings: Mapping[str, Any], gsd: float | None
+) -> Card:
+    usual = min(kind_of(name).gsd for name in classes)
+    gsd = gsd or usual
+    coarsest = min(kind_of(name, gsd).coarsest for name in classes)
+    layout = _LAYOUTS[architecture]
+    card = Card(
+        name="a counting model",
+        task="count",
+        architecture=architecture,
+        classes=[],
+        gsd=gsd,
+        gsd_range=[min(_FINEST, gsd), coarsest if gsd <= usual else max(coarsest, 2 * gsd)],
+        thresholds={},
+        **layout | {"settings": layout["settings"] | dict(settings)},
+    )
+    return with_classes(card, classes)
+
+
+def with_classes(card: Card, classes: Sequence[str]) -> Card:
+    """The card for other classes; those that it knew keep their settings."""
+    settings = {}
+    for name in classes:
+        kind = kind_of(name, card.gsd)
+        sigma_m = max(kind.sigma_m, 2.5 * card.gsd)
+        fresh = {"sigma_m": sigma_m, "density_gain": 1.0}
+        settings[name] = card.class_settings.get(name, fresh)
+    thresholds = {name: card.thresholds.get(name, 0.4) for name in classes}
+    return replace(card, classes=list(classes), thresholds=thresholds, class_settings=settings)

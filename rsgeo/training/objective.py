@@ -1,0 +1,48 @@
+"""What a task has to supply to the one training loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from rsgeo.arrays import Array
+from rsgeo.models.card import Card
+from rsgeo.training.pack import Chip, Entry
+
+
+class Objective(nn.Module, ABC):
+    """A module, since a loss may have weights of its own to learn."""
+
+    score_name: str
+    colour_strengths: tuple[float, ...]
+
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.card = card
+
+    def chances(self, entries: list[Entry]) -> Array:
+        """How often to draw each chip of one place, in any unit."""
+        return np.array([entry.labelled_pixels for entry in entries], float)
+
+    @abstractmethod
+    def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array] | None:
+        """A random image and its target, in which 0 is unlabelled; None to draw another chip."""
+
+    @abstractmethod
+    def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
+        """The loss of the network's output before its activation."""
+
+    @abstractmethod
+    def tally(self, field: Array, chip: Chip) -> Any:
+        """What `score` needs to know of one validation chip."""
+
+    @abstractmethod
+    def score(self, tallies: list[Any]) -> float:
+        """Higher is better."""
+
+    def calibration(self, tallies: Mapping[str, list[Any]]) -> dict[str, Any]:
+        """The fields of the card that are settled on the validation chips of all places."""
+        return {}

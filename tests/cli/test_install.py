@@ -1,0 +1,83 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from rsgeo.cli import doctor
+from rsgeo.models.catalogue import shipped_models
+from tests.support import ROOT, TOWN, rsgeo, rsgeo_json
+
+PLAIN_AND_OFFLINE = """
+import sys
+sys.modules.update(torch=None, timm=None, matplotlib=None, onnxscript=None, safetensors=None)
+
+def no_network(event, arguments):
+    assert event not in ("socket.connect", "socket.getaddrinfo"), arguments
+
+sys.addaudithook(no_network)
+from rsgeo.cli.main import main
+main()
+"""
+
+
+def python(code, *words, **environment):
+    command = [sys.executable, "-c", code, *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def test_the_wheel_runs_outside_the_checkout_without_torch_or_network():
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()],
+        cwd=ROOT,
+        check=True,
+    )
+    with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
+        assert sum(file.compress_size for file in wheel.filelist) < 100e6
+        wheel.extractall("site")
+    site = str(Path("site").resolve())
+    assert site in python(PLAIN_AND_OFFLINE, "models", "--json", PYTHONPATH=site).stdout
+    for task in ("roads", "count"):
+        words = [task, TOWN, "-o", "a.gpkg", "--preview", f"{task}.png"]
+        result = python(PLAIN_AND_OFFLINE, *words, PYTHONPATH=site)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["train", "roads", ".", "-o", "m.onnx"], ["roads", TOWN, "-o", "a.gpkg", "--device", "cuda"]],
+)
+def test_without_torch_the_message_says_what_to_install(words):
+    result = python(PLAIN_AND_OFFLINE, *words)
+    assert result.returncode == 1
+    assert "rsgeo[torch]" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, rsgeo.cli.main; print({'numpy', 'rasterio', 'torch'} & set(sys.modules))"
+    assert python(code).stdout.strip() == "set()"
+
+
+def test_models_shows_every_card():
+    text = rsgeo("models").stdout
+    assert all(name in text for name in shipped_models())
+    assert "NON-COMMERCIAL" in text
+    assert rsgeo_json("models", "roads-fast")[0]["gsd_range"] == [0.02, 2.5]
+
+
+def test_the_doctor_reports_a_gpu_that_cannot_be_used(monkeypatch):
+    monkeypatch.setattr(doctor, "gpu_hardware", lambda: None)
+    assert rsgeo_json("doctor")["problems"] == {}
+    monkeypatch.setattr(doctor, "gpu_hardware", lambda: "cuda")
+    monkeypatch.setattr(doctor, "why_unusable", lambda device: "no driver")
+    assert "GPU is there but can't be used: no driver" in rsgeo("doctor").stdout
+
+
+def test_foreign_proj_data_works_or_is_named():
+    Path("proj").mkdir()
+    Path("proj/proj.db").touch()
+    result = python(PLAIN_AND_OFFLINE, "roads", TOWN, "-o", "a.gpkg", PROJ_DATA="proj")
+    assert result.returncode == 0 or "Unset PROJ_DATA" in result.stderr
+    assert "Traceback" not in result.stderr

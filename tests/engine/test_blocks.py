@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsgeo.engine import blocks
+from rsgeo.engine.windows import Lattice, blend_weights
+from rsgeo.raster.grid import Box
+from tests.support import CARD, mirror_job, write_raster
+
+
+@given(st.integers(1, 700), st.integers(1, 700), st.sampled_from([32, 128]), st.data())
+def test_windows_cover_every_pixel_and_each_box_gets_all_of_its_own(height, width, multiple, data):
+    extent = Box(0, 0, height, width)
+    lattice = Lattice(extent, replace(CARD, size_multiple=multiple))
+    windows = lattice.covering(extent)
+    covered = np.zeros(extent.shape, bool)
+    for window in windows:
+        assert window.shape[0] % multiple == window.shape[1] % multiple == 0
+        covered[(window & extent).within(extent)] = True
+    assert covered.all()
+    top, left = data.draw(st.integers(0, height - 1)), data.draw(st.integers(0, width - 1))
+    box = Box(top, left, top + 50, left + 90) & extent
+    assert lattice.covering(box) == [window for window in windows if (window & box).area]
+
+
+def test_blend_weights_are_strictly_positive():
+    assert blend_weights(384, 32).min() > 0
+
+
+def whole_field(job, progress=None):
+    field = np.full(job.grid.box.shape, -1.0)
+    for box, values in job.run(lambda block: (block.box, block.on_grid()), 20, progress):
+        field[box.within(job.grid.box)] = values
+    return field
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (31, 500), (333, 257)])
+def test_a_constant_network_gives_a_constant_field(shape, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_PIXELS", 200)
+    job = mirror_job(write_raster("a.tif", np.full(shape, 100, np.uint8)))
+    mirror = job.predictor.runtime
+    job.predictor = replace(job.predictor, runtime=_Constant(mirror))
+    assert whole_field(job) == pytest.approx(0.7, abs=1e-6)
+
+
+class _Constant:
+    batch_size = 1
+
+    def __init__(self, mirror):
+        self.mirror = mirror
+
+    def __call__(self, windows):
+        return np.full_like(self.mirror(windows), 0.7)
+
+
+def test_workers_batches_and_blocks_change_nothing_and_no_window_runs_twice(monkeypatch):
+    path = write_raster("a.tif", np.random.default_rng(0).integers(9, 240, (500, 450), np.uint8))
+    expected = whole_field(mirror_job(path, workers=1))
+    monkeypatch.setattr(blocks, "_BLOCK_PIXELS", 100)
+    job, reports = mirror_job(path, workers=5, batch_size=3), []
+    assert (whole_field(job, lambda *km2: reports.append(km2)) == expected).all()
+    assert sum(job.predictor.runtime.windows_run) == 25
+    assert reports == sorted(reports)
+    assert reports[-1] == pytest.approx((0.225, 0.225), rel=0.01)
+
+
+def test_empty_ground_never_reaches_the_network():
+    job = mirror_job(write_raster("a.tif", np.zeros((300, 300), np.uint8), nodata=0))
+    assert np.isnan(whole_field(job)).all()
+    assert not job.predictor.runtime.windows_run

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from rsgeo.engine import devices
+from rsgeo.engine.runtimes import OnnxRuntime
+from rsgeo.errors import DeviceError
+from rsgeo.metrics.lines import line_overlap
+from rsgeo.models.catalogue import load_model, shipped_models
+from rsgeo.raster.source import open_source
+from rsgeo.tasks.job import Job, Predictor
+from rsgeo.tasks.roads.api import find_roads
+from tests.support import TOWN, town_pixels
+
+torch = pytest.importorskip("torch")
+
+from rsgeo.engine.torch_runtime import TorchRuntime  # noqa: E402
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_both_runtimes_give_the_same_field_on_the_cpu(name):
+    model = load_model(name)
+    windows = np.stack([town_pixels()[:, 400:848, at : at + 448] for at in (100, 600)])
+    expected = OnnxRuntime(model)(windows)
+    assert expected.max() > 0.2
+    assert TorchRuntime(model, "cpu")(windows) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
+def test_both_runtimes_give_the_same_roads(device):
+    if device != "cpu" and devices.why_unusable(device):
+        pytest.skip(f"no {device} device")
+    model = load_model("roads-fast")
+    lines = [
+        find_roads(Job(open_source(TOWN), Predictor(model, runtime, 2)), 0.5).lines()
+        for runtime in (OnnxRuntime(model), TorchRuntime(model, device))
+    ]
+    assert line_overlap(*lines, tolerance=1).f1 > 0.99
+
+
+def test_running_out_of_memory_halves_the_batch(monkeypatch):
+    runtime = TorchRuntime(load_model("roads-fast"), "cpu")
+    forward = runtime._forward
+
+    def cramped(windows):
+        if len(windows) > 1:
+            raise torch.OutOfMemoryError
+        return forward(windows)
+
+    monkeypatch.setattr(runtime, "_forward", cramped)
+    assert runtime(np.zeros((4, 3, 64, 64), np.uint8)).shape == (4, 1, 32, 32)
+    assert runtime.batch_size == 1
+
+
+def test_a_usable_gpu_is_chosen_and_an_unusable_one_is_not(monkeypatch):
+    monkeypatch.setattr(devices, "gpu_hardware", lambda: "cuda")
+    monkeypatch.setattr(devices, "why_unusable", lambda device: None)
+    assert devices.choose_device() == "cuda"
+    monkeypatch.setattr(devices, "why_unusable", lambda device: "no driver")
+    assert devices.choose_device() == "cpu"
+    with pytest.raises(DeviceError, match="no driver"):
+        devices.choose_device("cuda")

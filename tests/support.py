@@ -1,0 +1,118 @@
+"""Small inputs, a network whose answer is known, and a way to run the command."""
+
+import json
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import shapely
+from click.testing import CliRunner
+from rasterio.errors import NotGeoreferencedWarning
+from rasterio.features import rasterize
+from rasterio.transform import from_origin
+
+from rsgeo.cli.main import main
+from rsgeo.models.card import Card
+from rsgeo.models.file import Model
+from rsgeo.raster.source import open_source
+from rsgeo.tasks.job import Job, Predictor
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
+TOWN = EXAMPLES / "town.tif"
+UTM = "EPSG:32633"
+WEST, NORTH = 500_000, 5_300_000
+
+CARD = Card(
+    name="mirror",
+    task="roads",
+    architecture="none",
+    settings={},
+    classes=["road"],
+    gsd=1.0,
+    gsd_range=[0.02, 2.5],
+    window=128,
+    overlap=32,
+    size_multiple=32,
+    stride=2,
+    thresholds={"road": 0.5},
+)
+
+
+class Mirror:
+    """A runtime whose field is the image itself: red for the first class, green for the next."""
+
+    name = "mirror"
+
+    def __init__(self, card, batch_size=1):
+        self.card, self.batch_size, self.windows_run = card, batch_size, []
+
+    def __call__(self, windows):
+        count, _, rows, _ = windows.shape
+        self.windows_run.append(count)
+        stride, classes = self.card.stride, len(self.card.classes)
+        cells = windows[:, :classes].reshape(count, classes, rows // stride, stride, -1, stride)
+        return cells.mean(axis=(3, 5), dtype=np.float32) / 255
+
+
+def mirror_job(path, card=CARD, workers=2, batch_size=1, aoi=None, **changes):
+    card = replace(card, **changes)
+    predictor = Predictor(Model(card, Path(), b""), Mirror(card, batch_size), workers)
+    return Job(open_source(path), predictor, aoi)
+
+
+def write_raster(path, values, gsd=1.0, colours=None, mask=None, **profile):
+    values = values[None] if values.ndim == 2 else values
+    count, height, width = values.shape
+    profile = {"crs": UTM, "transform": from_origin(WEST, NORTH, gsd, gsd)} | profile
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.open(
+            path, "w", width=width, height=height, count=count, dtype=values.dtype, **profile
+        ) as dataset,
+    ):
+        if colours:
+            dataset.colorinterp = [rasterio.enums.ColorInterp[name] for name in colours]
+        dataset.write(values)
+        if mask is not None:
+            dataset.write_mask(mask)
+    return Path(path)
+
+
+def write_picture(path, values):
+    return write_raster(path, values, crs=None, transform=None)
+
+
+def town_pixels():
+    with rasterio.open(TOWN) as dataset:
+        return dataset.read()
+
+
+def drawn(lines, shape, width=7, value=240):
+    """Lines, given as lists of (column, row), on a dim background."""
+    strips = [shapely.LineString(line).buffer(width / 2) for line in lines]
+    canvas = np.full(shape, 8, np.uint8)
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return rasterize(strips, out=canvas, default_value=value) if strips else canvas
+
+
+def on_map(geometries, gsd=1.0):
+    """From (column, row) to the coordinates that `write_raster` gives."""
+    return shapely.transform(geometries, lambda xy: (WEST, NORTH) + xy * (gsd, -gsd))
+
+
+def rsgeo(*words, expect=0):
+    result = CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+    assert result.exit_code == expect, result.output
+    return result
+
+
+def rsgeo_json(*words):
+    return json.loads(rsgeo(*words, "--json").stdout)
+
+
+def refusal(*words, expect=1):
+    return rsgeo(*words, "-q", expect=expect).stderr

@@ -1,0 +1,105 @@
+"""The same town, saved as users save it, gives the same roads."""
+
+import cv2
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from affine import Affine
+from pyproj import Transformer
+from rasterio.vrt import WarpedVRT
+
+from rsgeo import extract_roads
+from rsgeo.metrics.lines import line_overlap
+from tests.support import NORTH, TOWN, UTM, WEST, town_pixels, write_raster
+
+FEET = "+proj=tmerc +lon_0=15.1 +lat_0=47 +ellps=GRS80 +units=us-ft"
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return extract_roads(TOWN)
+
+
+def warped(crs, **options):
+    with (
+        rasterio.open(TOWN) as town,
+        WarpedVRT(town, crs=crs, nodata=0, resampling=1, **options) as vrt,
+    ):
+        return write_raster("a.tif", vrt.read(), crs=crs, transform=vrt.transform, nodata=0)
+
+
+def rotated():
+    transform = Affine.translation(WEST + 320, NORTH - 240) @ Affine.rotation(30)
+    transform @= Affine.scale(0.5, -0.5) @ Affine.translation(-800, -800)
+    return warped(UTM, transform=transform, width=1600, height=1600)
+
+
+def finer_with_overviews():
+    values = np.stack([cv2.resize(band, None, fx=3, fy=3) for band in town_pixels()])
+    with rasterio.open(write_raster("a.tif", values, 0.4 / 3, tiled=True), "r+") as dataset:
+        dataset.build_overviews([2, 4, 8])
+    return "a.tif"
+
+
+def collared(fill):
+    values = np.pad(town_pixels(), ((0, 0), (200, 200), (200, 200)), constant_values=fill)
+    return write_raster("a.tif", values, transform=Affine(0.4, 0, WEST - 80, 0, -0.4, NORTH + 80))
+
+
+SAVED_AS = {
+    "degrees": lambda: warped("EPSG:4326"),
+    "web mercator": lambda: warped("EPSG:3857"),
+    "feet without a code": lambda: warped(FEET),
+    "next utm zone": lambda: warped("EPSG:32632"),
+    "rotated": rotated,
+    "south up": lambda: write_raster(
+        "a.tif", town_pixels()[:, ::-1], transform=Affine(0.4, 0, WEST, 0, 0.4, NORTH - 480)
+    ),
+    "finer": finer_with_overviews,
+    "11 bits": lambda: write_raster("a.tif", town_pixels().astype(np.uint16) * 8, 0.4),
+    "reflectance": lambda: write_raster("a.tif", town_pixels() / np.float32(700), 0.4),
+    "grey": lambda: write_raster("a.tif", town_pixels().mean(axis=0).astype(np.uint8), 0.4),
+    "black collar": lambda: collared(0),
+    "white collar": lambda: collared(255),
+    "png": lambda: write_raster("a.png", town_pixels(), 0.4),
+}
+
+
+@pytest.mark.parametrize("variant", SAVED_AS)
+def test_the_same_scene_gives_the_same_roads(variant, clean):
+    path = SAVED_AS[variant]()
+    roads = extract_roads(path)
+    with rasterio.open(path) as dataset:
+        assert roads.crs.equals(dataset.crs)
+    lines = np.asarray(roads.to_crs(UTM).geometry)
+    assert line_overlap(lines, np.asarray(clean.geometry), tolerance=2).f1 > 0.96
+    assert roads.length_m.sum() == pytest.approx(shapely.length(lines).sum(), rel=0.005)
+
+
+def test_a_scene_across_the_antimeridian_stays_in_one_piece(clean):
+    east, south = 0.4 / 111_320 / np.cos(np.radians(17)), 0.4 / 110_680
+    transform = Affine(east, 0, 180 - 800 * east, 0, -south, -17)
+    roads = extract_roads(
+        write_raster("a.tif", town_pixels(), crs="EPSG:4326", transform=transform)
+    )
+    assert roads.length_m.sum() == pytest.approx(clean.length_m.sum(), rel=0.03)
+    assert roads.total_bounds[[0, 2]] == pytest.approx([180, 180], abs=0.004)
+
+
+def test_an_open_dataset_works_and_stays_open(clean):
+    with rasterio.open(TOWN) as town, WarpedVRT(town) as virtual:
+        assert extract_roads(town).equals(clean)
+        assert len(extract_roads(virtual)) == len(clean)
+        assert not town.closed
+
+
+def test_an_area_of_interest_bounds_the_roads(clean):
+    area = shapely.box(WEST + 200, NORTH - 400, WEST + 450, NORTH - 150)
+    to_degrees = Transformer.from_crs(UTM, 4326, always_xy=True).transform
+    with open("area.geojson", "w") as file:  # noqa: PTH123
+        file.write(shapely.to_geojson(shapely.transform(area, to_degrees, interleaved=False)))
+    for aoi in (area.bounds, "area.geojson"):
+        roads = extract_roads(TOWN, aoi=aoi)
+        assert roads.within(area.buffer(2)).all()
+        assert roads.length.sum() == pytest.approx(clean.clip(area).length.sum(), rel=0.03)

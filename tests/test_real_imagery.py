@@ -1,0 +1,40 @@
+"""The shipped models on other people's imagery."""
+
+import pytest
+
+from rsgeo import count_objects, extract_roads
+from tests.support import rsgeo_json
+
+
+def test_massachusetts_meets_its_figures(real_data):
+    result = rsgeo_json("eval", "roads", real_data / "roads/massachusetts", "--gsd", 1)
+    scores = result["scores"]["massachusetts test"]
+    assert scores["line_f1"] >= 0.86 and scores["apls"] >= 0.62
+
+
+def test_the_streets_of_a_satellite_file_in_degrees(real_data):
+    truth = real_data / "rasters/truth/vegas_rgba_4326.roads.geojson"
+    result = rsgeo_json(
+        "eval", "roads", real_data / "rasters/vegas_rgba_4326.tif", "--labels", truth
+    )
+    assert result["scores"]["rasters"]["line_precision"] > 0.7
+
+
+def test_open_sea_has_no_roads_and_no_buildings(real_data):
+    sea = real_data / "rasters/guadeloupe_sea_3857.tif"
+    assert extract_roads(sea).empty
+    assert count_objects(sea, classes="building").empty
+
+
+def test_buildings_in_an_unseen_place(real_data):
+    name = "massachusetts_rgb_nodata255"
+    truth = real_data / f"rasters/truth/{name}.buildings.gpkg"
+    words = [real_data / f"rasters/{name}.tif", "--labels", truth, "--class", "building"]
+    assert rsgeo_json("eval", "count", *words)["scores"]["rasters: building"]["point_f1"] > 0.6
+
+
+@pytest.mark.parametrize("name", [".jp2", "_paletted.tif", "_rotated30.tif", "_worldfile.png"])
+def test_one_scene_in_other_formats_gives_the_same_count(real_data, name):
+    expected = len(count_objects(real_data / "rasters/naip_riverside_rgbn.tif", classes="building"))
+    found = count_objects(real_data / f"rasters/derived/naip_riverside{name}", classes="building")
+    assert len(found) == pytest.approx(expected, rel=0.15, abs=2)

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+
+from rsgeo.models.catalogue import load_model
+from rsgeo.training import loop
+from rsgeo.training.pack import Pack
+from tests.support import EXAMPLES, TOWN, drawn, refusal, rsgeo, rsgeo_json, write_picture
+
+STREETS = ["--labels", EXAMPLES / "town_roads.geojson"]
+OBJECTS = ["--labels", EXAMPLES / "town_objects.geojson"]
+QUICK = ["--batch-size", 2, "--device", "cpu"]
+
+
+def stripes(folder, count):
+    random = np.random.default_rng(len(folder))
+    for number in range(count):
+        road = drawn(random.uniform(-30, 230, (4, 2, 2)), (200, 200))
+        image = (road // 2 + random.integers(30, 70, (3, 200, 200))).astype(np.uint8)
+        write_picture(f"{folder}/images/{number}.png", image)
+        write_picture(f"{folder}/masks/{number}.png", (road > 99).astype(np.uint8))
+
+
+def test_a_model_learns_from_image_and_mask_folders_and_never_reads_test():
+    stripes("data/train", 6)
+    stripes("data/val", 2)
+    for name in ("images", "masks"):
+        Path(f"data/test/{name}").mkdir(parents=True)
+        Path(f"data/test/{name}/broken.png").touch()
+    data = ["data", "--gsd", 1]
+    result = rsgeo_json(
+        "train", "roads", *data, "-o", "my.onnx", "--from-scratch", "--steps", 90, *QUICK
+    )
+    scores = rsgeo_json("eval", "roads", *data, "--model", "my.onnx", "--split", "val")["scores"]
+    assert scores["data val"]["line_f1"] > 0.7
+    assert result["best"]["score"] == max(row["score"] for row in result["validations"])
+    assert sorted(path.name for path in Path().iterdir()) == ["data", "my.curve.png", "my.onnx"]
+
+
+def test_an_interrupted_run_carries_on_to_the_same_weights(monkeypatch):
+    command = ["train", "roads", TOWN, *STREETS, "--model", "roads-fast", "--steps", 6, *QUICK]
+    saved, save, step = {}, loop.TrainingState.save, loop._step
+
+    def remember(state, path):
+        saved[path.parents[1].name] = [tensor.clone() for tensor in state.network.parameters()]
+        save(state, path)
+
+    def interrupted(state, *batch):
+        if state.history.step == 3:
+            raise KeyboardInterrupt
+        return step(state, *batch)
+
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop.TrainingState, "save", remember)
+    rsgeo(*command, "-o", "whole.onnx")
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "_step", interrupted)
+        rsgeo(*command, "-o", "broken.onnx", expect=1)
+    assert not Path("broken.onnx").exists()
+    assert "Resuming" in rsgeo(*command, "-o", "broken.onnx").stderr
+    assert all(one.equal(other) for one, other in zip(*saved.values(), strict=True))
+    card = load_model("broken.onnx").card
+    assert card.data == load_model("roads-fast").card.data
+    assert str(EXAMPLES) not in card.commands[-1]
+
+
+def test_a_pack_trains_within_its_time_budget_on_a_host_without_gdal():
+    rsgeo(
+        "train",
+        "count",
+        TOWN,
+        *OBJECTS,
+        "--class",
+        "building",
+        "--class",
+        "tree",
+        "-o",
+        "chips.zip",
+    )
+    with Pack(Path("chips.zip")) as pack:
+        assert np.sum([entry.objects for entry in pack.entries], axis=0).min() > 50
+    without_gdal = (
+        "import sys; sys.modules.update(rasterio=None, shapely=None, pyogrio=None);"
+        "from rsgeo.cli.main import main; main()"
+    )
+    words = [
+        "train",
+        "count",
+        "chips.zip",
+        "-o",
+        "my.onnx",
+        "--model",
+        "trees-fast",
+        "--minutes",
+        "0.05",
+    ]
+    subprocess.run([sys.executable, "-c", without_gdal, *words], check=True, timeout=300)
+    assert set(rsgeo_json("count", TOWN, "-o", "a.gpkg", "--model", "my.onnx")["counts"]) == {
+        "building",
+        "tree",
+    }
+
+
+def test_labels_that_miss_the_imagery_are_refused_and_leave_nothing():
+    write_picture("a.png", np.full((3, 99, 99), 90, np.uint8))
+    message = refusal(
+        "train", "roads", "a.png", *STREETS, "--gsd", 1, "-o", "my.onnx", "--from-scratch"
+    )
+    assert "CRS" in message
+    assert [path.name for path in Path().iterdir()] == ["a.png"]
