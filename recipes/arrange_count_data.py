@@ -2,7 +2,7 @@
 
 Usage: python recipes/arrange_count_data.py DOWNLOADS OUT
 
-docs/training.md lists what DOWNLOADS holds. Images are linked, not copied.
+docs/models.md lists what DOWNLOADS holds. Images are linked, not copied.
 """
 
 import csv
@@ -86,9 +86,9 @@ def florida(source: Path, out: Path) -> None:
         link(labels, out / split / "labels")
 
 
-def masked(images: Path, masks: Path, out: Path) -> None:
+def masked(images: Path, masks: Path, out: Path, ending: str = "") -> None:
     for image in sorted(images.iterdir()):
-        if (mask := masks / f"{image.stem}.png").exists():
+        if (mask := masks / f"{image.stem}{ending}.png").exists():
             link(image, out / "train" / "images")
             link(mask, out / "train" / "masks")
 
@@ -99,7 +99,9 @@ def main(downloads: Path, out: Path) -> None:
     trees(downloads / "trees", out / "trees" / "naip")
     buildings = out / "buildings"
     florida(downloads / "florida", buildings / "florida")
-    masked(downloads / "mexico/img_pre", downloads / "mexico/gt_pre", buildings / "mexico")
+    masked(
+        downloads / "mexico/img_pre", downloads / "mexico/gt_pre", buildings / "mexico", "_target"
+    )
     for name in ("chips", "accra", "mixed"):
         masked(downloads / name / "images", downloads / name / "masks", buildings / name)
     link(downloads / "openaerialmap", buildings)

@@ -7,6 +7,13 @@ from pathlib import Path
 
 from rsgeo.errors import OutputError
 
+# Indexes, statistics and overviews that would go on describing a file after it is replaced.
+_SIDECARS = {
+    ".shp": (".prj", ".qpj", ".qix", ".sbn", ".sbx"),
+    ".tif": (".tif.aux.xml", ".tif.ovr"),
+    ".tiff": (".tiff.aux.xml", ".tiff.ovr"),
+}
+
 
 def check_writable(path: Path, *, overwrite: bool) -> None:
     """Refuse, before any work, an output that must not or can't be written."""
@@ -37,5 +44,7 @@ def staged(path: Path) -> Iterator[Path]:
     path = path.resolve()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".rsgeo-") as folder:
         yield Path(folder) / path.name
+        for suffix in _SIDECARS.get(path.suffix.lower(), ()) if path.exists() else ():
+            path.with_suffix(suffix).unlink(missing_ok=True)
         for draft in sorted(Path(folder).iterdir(), key=lambda file: file.name == path.name):
             draft.replace(path.parent / draft.name)

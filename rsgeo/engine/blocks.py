@@ -21,6 +21,7 @@ Piece = TypeVar("Piece")
 Progress: TypeAlias = Callable[[float, float], None]  # km² done, km² in all
 
 _BLOCK_PIXELS = 1400
+_MIN_HALO = 4  # field pixels
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,6 @@ class Block:
     def core(self) -> Box:
         """The field pixels that this block answers for."""
         return self.box.coarsened(self.stride)
-
-    @property
-    def valid_pixels(self) -> int:
-        inside = np.count_nonzero(self.patch.valid[self.core.within(self.patch.box)])
-        return round(inside * self.box.area / self.core.area)
 
     def on_grid(self, channel: int = 0) -> Array:
         """One channel, interpolated to the grid's own pixels; NaN where there is no imagery."""
@@ -69,10 +65,14 @@ def run_blocks(
     grid = reader.grid
     lattice = Lattice(grid.box, card)
     side = lattice.step * max(1, round(_BLOCK_PIXELS / lattice.step))
-    halo = card.stride * max(1, round(halo_m / grid.gsd / card.stride))
+    halo = card.stride * max(_MIN_HALO, round(halo_m / grid.gsd / card.stride))
     boxes = grid.box.tiles(side, side)
-    window_pool, block_pool = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers + 1)
-    field = Field(reader, lattice, runtime, window_pool, (box.grown(halo) for box in boxes))
+    # Blocks wait for windows and windows for chunks of the file, so each kind has its own threads.
+    pools = chunk_pool, window_pool, block_pool = [
+        ThreadPoolExecutor(workers + n) for n in (0, 0, 1)
+    ]
+    reads = (box.grown(halo) for box in boxes)
+    field = Field(reader, lattice, runtime, window_pool, chunk_pool, reads)
 
     def work(box: Box) -> Piece:
         return decode(Block(box, field.read(box.grown(halo)), card.stride))
@@ -91,5 +91,5 @@ def run_blocks(
             done += box.area
             report(done * km2_per_pixel, total)
     finally:
-        window_pool.shutdown(cancel_futures=True)
-        block_pool.shutdown(cancel_futures=True)
+        for pool in pools:
+            pool.shutdown(cancel_futures=True)

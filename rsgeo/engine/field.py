@@ -38,10 +38,12 @@ class Field:
         reader: GridReader,
         lattice: Lattice,
         runtime: Runtime,
-        pool: Executor,
+        window_pool: Executor,
+        chunk_pool: Executor,
         planned_reads: Iterable[Box],
     ) -> None:
-        self._reader, self._lattice, self._runtime, self._pool = reader, lattice, runtime, pool
+        self._reader, self._lattice, self._runtime = reader, lattice, runtime
+        self._window_pool, self._chunk_pool = window_pool, chunk_pool
         self._card = lattice.card
         self._uses_left = Counter(w for box in planned_reads for w in lattice.covering(box))
         self._batches: dict[Box, Future[dict[Box, Patch]]] = {}
@@ -72,7 +74,9 @@ class Field:
             size = self._runtime.batch_size
             for alike in by_shape.values():
                 for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
-                    self._batches |= dict.fromkeys(batch, self._pool.submit(self._predict, batch))
+                    self._batches |= dict.fromkeys(
+                        batch, self._window_pool.submit(self._predict, batch)
+                    )
             requested = [(window, self._batches[window]) for window in windows]
             for window in windows:
                 self._uses_left[window] -= 1
@@ -81,7 +85,7 @@ class Field:
             return requested
 
     def _predict(self, windows: list[Box]) -> dict[Box, Patch]:
-        read = {window: self._reader.read(window) for window in windows}
+        read = {window: self._reader.read(window, self._chunk_pool) for window in windows}
         shown = {window: pixels for window, pixels in read.items() if pixels.valid.any()}
         if not shown:
             return {}

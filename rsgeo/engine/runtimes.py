@@ -28,11 +28,11 @@ class OnnxRuntime:
     name = "cpu (ONNX Runtime)"
     batch_size = 1
 
-    def __init__(self, model: Model, threads: int = 1) -> None:
+    def __init__(self, model: Model) -> None:
         self._path = model.path
         onnxruntime.disable_telemetry_events()
         settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads = threads
+        settings.intra_op_num_threads = 1
         settings.log_severity_level = 4
         # A memory plan is made for each window shape, and the raster's edges bring several.
         settings.enable_mem_pattern = False
@@ -51,9 +51,9 @@ class OnnxRuntime:
         return field
 
 
-def start_runtime(model: Model, device: str, threads: int = 1) -> Runtime:
+def start_runtime(model: Model, device: str) -> Runtime:
     if device == "cpu":
-        return OnnxRuntime(model, threads)
+        return OnnxRuntime(model)
     from rsgeo.engine.torch_runtime import TorchRuntime
 
     return TorchRuntime(model, device)

@@ -20,7 +20,7 @@ _IMAGE_FOLDERS = ("images", "image", "sat", "ps-rgb", "rgb-pansharpen")
 _LABEL_FOLDER = re.compile(
     r"masks?|labels?|.*_labels|map|gt|geojson_roads|labeltxt.*|ground[_-]truth|annotations"
 )
-_ROLE = re.compile(r"^gt_|_(sat|image|mask|label|labels|gt)$")
+_ROLE = re.compile(r"^gt_|_(sat|image|mask|label|labels|gt|target)$")
 _MASK_SUFFIX = re.compile(r"_(mask|label|labels|gt)$")
 _SPACENET_STEM = re.compile(r"(aoi_\d+_[a-z]+)_.*?((?:img|chip)\d+)$")
 

@@ -25,8 +25,6 @@ DRIVERS = {
     ".parquet": "Parquet",
     ".geoparquet": "Parquet",
 }
-# Beside a replaced Shapefile these would describe the old one.
-_SHAPEFILE_SIDECARS = (".prj", ".qpj", ".qix", ".sbn", ".sbx")
 _ALL_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
 _OUR_TABLES = """
     SELECT table_name FROM gpkg_metadata_reference JOIN gpkg_metadata ON id = md_file_id
@@ -89,8 +87,6 @@ def write_layers(
                 # One transaction in the file itself is safe while QGIS has it open.
                 _copy_database(draft, path)
                 draft.unlink()
-            for suffix in _SHAPEFILE_SIDECARS if driver == "ESRI Shapefile" else ():
-                path.with_suffix(suffix).unlink(missing_ok=True)
     except (DataLayerError, DataSourceError, sqlite3.Error) as error:
         raise OutputError(f"Can't write {path}: {error}") from error
 
@@ -123,6 +119,8 @@ def _write(
         if features.crs and features.crs.geodetic_crs:
             features = features.to_crs(4326)
             settings["layer_options"]["RFC7946"] = "YES"
+    if features.geom_type.nunique() > 1:  # polygons and multipolygons: one type suits a GIS better
+        settings["promote_to_multi"] = True
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         warnings.filterwarnings(

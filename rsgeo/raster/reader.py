@@ -1,25 +1,21 @@
 """Reading any box of a ground grid from a source, from any thread."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from queue import Empty, SimpleQueue
-from threading import Lock
 from typing import Self
 
 import cv2
 import numpy as np
 import shapely
 from rasterio.features import rasterize
-from rasterio.io import DatasetReader
 from rasterio.transform import Affine
 
 from rsgeo.arrays import Array
 from rsgeo.raster.georeference import transform_points
 from rsgeo.raster.grid import Box, Grid
-from rsgeo.raster.shrink import choose_factors, read_shrunk
-from rsgeo.raster.source import Source, is_path, open_dataset, reading
+from rsgeo.raster.shrink import Shrunk
+from rsgeo.raster.source import Source
 from rsgeo.raster.validity import wide_areas
 
 # Exact coordinates are computed this many pixels apart and interpolated between.
@@ -40,34 +36,24 @@ class GridReader:
 
     def __init__(self, source: Source, grid: Grid, area: shapely.Geometry | None = None) -> None:
         self.source, self.grid, self.area = source, grid, area
-        self._idle: SimpleQueue[DatasetReader] = SimpleQueue()
-        self._opening = Lock()
-        if not is_path(source.origin):
-            self._idle.put(source.origin)
-        across, down = (grid.gsd / size for size in source.georeference.pixel_size)
-        with self._dataset() as dataset:
-            overviews = dataset.overviews(source.bands.indexes[0])
-        self._overview, self._factors = choose_factors(overviews, (across, down))
-        self._steps = [factor * self._overview for factor in self._factors]
-        self._shrunk = Box(
-            0, 0, -(-source.height // self._steps[1]), -(-source.width // self._steps[0])
-        )
+        self._shrunk = Shrunk(source, grid.gsd)
+        self._steps = self._shrunk.steps
+        rest = grid.gsd / source.georeference.pixel_size[0] / self._steps[0]
         # Bilinear blurs about as much as shrinking should; it is too soft when little is shrunk.
-        self._kernel = cv2.INTER_LINEAR if across / self._steps[0] > 1.3 else cv2.INTER_CUBIC
+        self._kernel = cv2.INTER_LINEAR if rest > 1.3 else cv2.INTER_CUBIC
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        while is_path(self.source.origin) and not self._idle.empty():
-            self._idle.get().close()
+        self._shrunk.datasets.close_idle()
 
-    def read(self, box: Box) -> Pixels:
+    def read(self, box: Box, pool: Executor | None = None) -> Pixels:
         """The pixels of `box`, which may reach beyond the grid."""
         rgb, valid = np.zeros((3, *box.shape), np.uint8), np.zeros(box.shape, bool)
         inner = box & self.grid.box
         wanted = self.in_area(inner) if inner.area else None
-        if wanted is not None and wanted.any() and (found := self._resample(inner)):
+        if wanted is not None and wanted.any() and (found := self._resample(inner, pool)):
             planes, inside = found
             shown = wanted & inside & ~wide_areas(planes[-1] < 128, _MIN_HOLE)
             valid[inner.within(box)] = shown
@@ -80,14 +66,14 @@ class GridReader:
         part = shapely.clip_by_rect(self.area, box.left, box.top, box.right, box.bottom)
         return burn([part], box)
 
-    def _resample(self, box: Box) -> tuple[Array, Array] | None:
+    def _resample(self, box: Box, pool: Executor | None) -> tuple[Array, Array] | None:
         """The planes of `box` and which of its pixels lie on the source; None if none does."""
         lattice = box.coarsened(_LATTICE).grown(1)
         columns, rows = self._shrunk_positions(lattice)
         if moved := self._as_plain_shift(box, lattice, columns, rows):
-            return self._read_shrunk(moved), np.ones(box.shape, bool)
+            return self._shrunk.read(moved, pool), np.ones(box.shape, bool)
         columns, rows = (_interpolate(values, lattice, box) for values in (columns, rows))
-        needed = self._shrunk & Box(
+        needed = self._shrunk.box & Box(
             *(math.floor(axis.min()) for axis in (rows, columns)),
             *(math.ceil(axis.max()) for axis in (rows, columns)),
         ).grown(_MARGIN)
@@ -98,7 +84,7 @@ class GridReader:
         # OpenCV counts from pixel centres.
         xs = (columns - (needed.left + 0.5)).astype(np.float32)
         ys = (rows - (needed.top + 0.5)).astype(np.float32)
-        *colours, valid = self._read_shrunk(needed)
+        *colours, valid = self._shrunk.read(needed, pool)
         kernels = [self._kernel] * len(colours) + [cv2.INTER_NEAREST]
         planes = [
             cv2.remap(plane, xs, ys, kernel, borderMode=cv2.BORDER_REPLICATE)
@@ -123,25 +109,7 @@ class GridReader:
         right, lower = round(across[0, 0]), round(down[0, 0])
         moved = Box(box.top + lower, box.left + right, box.bottom + lower, box.right + right)
         fits = max(np.abs(across - right).max(), np.abs(down - lower).max()) < 0.02
-        return moved if fits and moved & self._shrunk == moved else None
-
-    def _read_shrunk(self, box: Box) -> Array:
-        with self._dataset() as dataset:
-            return read_shrunk(dataset, self.source, box, self._overview, self._factors)
-
-    @contextmanager
-    def _dataset(self) -> Iterator[DatasetReader]:
-        """A GDAL dataset serves one thread at a time; the caller's own can't be opened twice."""
-        with reading(self.source.name):
-            try:
-                dataset = self._idle.get(block=not is_path(self.source.origin))
-            except Empty:
-                with self._opening:
-                    dataset = open_dataset(self.source.origin)
-            try:
-                yield dataset
-            finally:
-                self._idle.put(dataset)
+        return moved if fits and moved & self._shrunk.box == moved else None
 
 
 def burn(geometries: list[shapely.Geometry], box: Box) -> Array:

@@ -1,65 +1,79 @@
 """Reading a source as 8-bit pixels, averaged down by whole factors, in bounded memory."""
 
+from concurrent.futures import Executor
+
 import cv2
 import numpy as np
-from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from rsgeo.arrays import Array
+from rsgeo.raster.datasets import DatasetPool
 from rsgeo.raster.grid import Box
 from rsgeo.raster.source import Source
 from rsgeo.raster.validity import read_valid
 
 _CHUNK_SIDE = 2048
+_SLACK = 1.01  # a ratio of 1.995 is halved
 
 
-def choose_factors(
-    overviews: list[int], ratios: tuple[float, float]
-) -> tuple[int, tuple[int, int]]:
-    """The overview to read, and the whole factors (across, down) to average it by."""
-    # Averaging at least 2 by 2 hides how the overview was made, which is often by nearest pixel.
-    overview = max((factor for factor in overviews if 2 * factor <= min(ratios) * 1.01), default=1)
-    across, down = (max(1, int(ratio * 1.01 / overview)) for ratio in ratios)
-    return overview, (across, down)
+class Shrunk:
+    """The source with pixels no larger than `gsd`, and less than twice as small."""
 
+    def __init__(self, source: Source, gsd: float) -> None:
+        self._source, self.datasets = source, DatasetPool(source)
+        with self.datasets.borrow() as dataset:
+            overviews = dataset.overviews(source.bands.indexes[0])
+            self._is_striped = dataset.block_shapes[0][1] >= dataset.width
+        self.datasets.close_idle()
+        ratios = [gsd / size * _SLACK for size in source.georeference.pixel_size]
+        # Averaging at least 2 by 2 hides how an overview was made, which is often by nearest pixel.
+        self._overview = max((each for each in overviews if 2 * each <= min(ratios)), default=1)
+        self._factors = [max(1, int(ratio / self._overview)) for ratio in ratios]
+        self.steps = [factor * self._overview for factor in self._factors]  # across, down
+        self.box = Box(0, 0, -(-source.height // self.steps[1]), -(-source.width // self.steps[0]))
 
-def read_shrunk(
-    dataset: DatasetReader, source: Source, box: Box, overview: int, factors: tuple[int, int]
-) -> Array:
-    """Colour planes, then a plane that is 255 where valid. `box` is in shrunk pixels."""
-    across, down = factors
-    is_striped = dataset.block_shapes[0][1] >= dataset.width
-    width = box.shape[1] if is_striped else max(1, _CHUNK_SIDE // across)
-    height = max(1, _CHUNK_SIDE**2 // (min(width, box.shape[1]) * across * down))
-    is_grey = len(source.bands.indexes) == 1 and source.bands.palette is None
-    planes = np.empty((2 if is_grey else 4, *box.shape), np.uint8)
-    step_across, step_down = across * overview, down * overview
-    for chunk in box.tiles(height, width):
+    def read(self, box: Box, pool: Executor | None) -> Array:
+        """Colour planes, then a plane that is 255 where valid.
+
+        One window of drone imagery can be a gigapixel; `pool` shares out its chunks.
+        """
+        across, down = self._factors
+        width = box.shape[1] if self._is_striped else max(1, _CHUNK_SIDE // across)
+        height = max(1, _CHUNK_SIDE**2 // (min(width, box.shape[1]) * across * down))
+        bands = self._source.bands
+        is_grey = len(bands.indexes) == 1 and bands.palette is None
+        planes = np.empty((2 if is_grey else 4, *box.shape), np.uint8)
+
+        def fill(chunk: Box) -> None:
+            for plane, fine in zip(planes, self._read_fine(chunk), strict=True):
+                plane[chunk.within(box)] = self._averaged(fine, chunk.shape)
+
+        chunks = box.tiles(height, width)
+        list((pool.map if pool and len(chunks) > 1 else map)(fill, chunks))
+        return planes
+
+    def _read_fine(self, chunk: Box) -> list[Array]:
+        source, bands, (across, down) = self._source, self._source.bands, self.steps
         window = Window.from_slices(
-            (chunk.top * step_down, min(chunk.bottom * step_down, source.height)),
-            (chunk.left * step_across, min(chunk.right * step_across, source.width)),
+            (chunk.top * down, min(chunk.bottom * down, source.height)),
+            (chunk.left * across, min(chunk.right * across, source.width)),
         )
-        for plane, fine in zip(planes, _read(dataset, source, window, overview), strict=True):
-            plane[chunk.within(box)] = _averaged(fine, chunk.shape, factors)
-    return planes
+        shape = (-(-side // self._overview) for side in (window.height, window.width))
+        with self.datasets.borrow() as dataset:
+            values = dataset.read(
+                bands.indexes, window=window, out_shape=(len(bands.indexes), *shape)
+            )
+            valid = read_valid(dataset, bands, source.validity, window, values)
+        colours = (
+            source.stretch.apply(values) if bands.palette is None else bands.palette[:3, values[0]]
+        )
+        return [*colours, valid.view(np.uint8) * np.uint8(255)]
 
-
-def _read(dataset: DatasetReader, source: Source, window: Window, overview: int) -> list[Array]:
-    bands = source.bands
-    shape = (len(bands.indexes), -(-window.height // overview), -(-window.width // overview))
-    values = dataset.read(bands.indexes, window=window, out_shape=shape)
-    valid = read_valid(dataset, bands, source.validity, window, values)
-    colours = (
-        source.stretch.apply(values) if bands.palette is None else bands.palette[:3, values[0]]
-    )
-    return [*colours, valid.view(np.uint8) * np.uint8(255)]
-
-
-def _averaged(plane: Array, shape: tuple[int, int], factors: tuple[int, int]) -> Array:
-    if factors == (1, 1):
-        return plane
-    short_down = shape[0] * factors[1] - plane.shape[0]
-    short_across = shape[1] * factors[0] - plane.shape[1]
-    if short_down or short_across:
-        plane = cv2.copyMakeBorder(plane, 0, short_down, 0, short_across, cv2.BORDER_REPLICATE)
-    return cv2.resize(plane, shape[::-1], interpolation=cv2.INTER_AREA)
+    def _averaged(self, plane: Array, shape: tuple[int, int]) -> Array:
+        across, down = self._factors
+        if across == down == 1:
+            return plane
+        short_down, short_across = shape[0] * down - len(plane), shape[1] * across - plane.shape[1]
+        if short_down or short_across:
+            plane = cv2.copyMakeBorder(plane, 0, short_down, 0, short_across, cv2.BORDER_REPLICATE)
+        return cv2.resize(plane, shape[::-1], interpolation=cv2.INTER_AREA)

@@ -18,7 +18,7 @@ from rsgeo.errors import RasterError
 from rsgeo.raster.bands import Bands, choose_bands
 from rsgeo.raster.georeference import Georeference, check_proj, locate
 from rsgeo.raster.stretch import Stretch
-from rsgeo.raster.survey import survey
+from rsgeo.raster.survey import looks_like_elevation, survey
 from rsgeo.raster.validity import Validity
 
 RasterInput: TypeAlias = str | os.PathLike[str] | DatasetReader
@@ -64,6 +64,11 @@ def open_source(
         georeference = locate(dataset, crs, gsd)
         chosen = choose_bands(dataset, bands)
         validity, stretch = survey(dataset, chosen)
+        if not bands and looks_like_elevation(dataset, chosen, validity):
+            raise RasterError(
+                f"{dataset.name} looks like an elevation model, and rsgeo reads photographs. If "
+                "it is a grey image, say so with --bands 1."
+            )
         return Source(
             name=dataset.name,
             origin=raster,

@@ -11,9 +11,11 @@ from rsgeo.arrays import Array
 from rsgeo.raster.bands import Bands
 from rsgeo.raster.stretch import Stretch, fit_stretch
 from rsgeo.raster.validity import (
+    Collar,
     Validity,
     collar_value,
     declared_validity,
+    find_collar,
     is_transparency,
     read_valid,
     tagged_alpha,
@@ -24,6 +26,8 @@ _PATCHES_ACROSS = 8
 _THUMBNAIL = _PATCH * _PATCHES_ACROSS
 _ENOUGH_PIXELS = 50_000
 _RIM = 8
+_HEIGHT_UNITS = ("m", "metre", "meter", "metres", "meters", "ft", "foot", "feet", "us survey foot")
+_SMOOTH_SHARE = 0.005
 
 
 def survey(dataset: DatasetReader, bands: Bands) -> tuple[Validity, Stretch]:
@@ -37,22 +41,51 @@ def survey(dataset: DatasetReader, bands: Bands) -> tuple[Validity, Stretch]:
     return validity, fit_stretch(_sample(dataset, bands, validity))
 
 
-def _collars(dataset: DatasetReader, bands: Bands, validity: Validity) -> tuple[float, ...]:
-    """Fill values on the rim. Reading the last corner also finds most truncated files at once."""
+def looks_like_elevation(dataset: DatasetReader, bands: Bands, validity: Validity) -> bool:
+    """One deep band that is in metres or feet, or far smoother than any photograph."""
+    index = bands.indexes[0]
+    if len(bands.indexes) > 1 or bands.palette is not None or dataset.dtypes[index - 1] == "uint8":
+        return False
+    if (dataset.units[index - 1] or "").lower() in _HEIGHT_UNITS:
+        return True
+    bends, shown = [np.empty(0)], [np.empty(0)]
+    for window in _spread(dataset, size=_PATCH, across=3):
+        values = dataset.read(bands.indexes, window=window)
+        valid = read_valid(dataset, bands, validity, window, values)
+        heights = np.where(valid, values[0].astype(np.float64), np.nan)
+        bends.append(np.abs(np.diff(heights, n=2)).ravel())
+        shown.append(heights[valid])
+    bend = np.concatenate(bends)
+    if not np.isfinite(bend).any():
+        return False
+    spread = np.ptp(np.percentile(np.concatenate(shown), (10, 90)))
+    return bool(np.nanpercentile(bend, 75) < _SMOOTH_SHARE * spread)
+
+
+def _collars(dataset: DatasetReader, bands: Bands, validity: Validity) -> tuple[Collar, ...]:
+    """Fills that show on the rim. Reading the last corner also finds most truncated files."""
     fills = set()
     for window in _spread(dataset, size=_RIM, across=3, rim_only=True):
         values = dataset.read(bands.indexes, window=window)
         if bands.palette is None and read_valid(dataset, bands, validity, window, values).all():
             fills.add(collar_value(values))
-    return tuple(sorted(fill for fill in fills if fill is not None))
+    found = sorted(fill for fill in fills if fill is not None)
+    if not found:
+        return ()
+    thumbnail = _thumbnail(dataset, bands, Window(0, 0, dataset.width, dataset.height))
+    return tuple(find_collar(thumbnail, fill) for fill in found)
+
+
+def _thumbnail(dataset: DatasetReader, bands: Bands, window: Window) -> Array:
+    shape = (len(bands.indexes), min(window.height, _THUMBNAIL), min(window.width, _THUMBNAIL))
+    return dataset.read(bands.indexes, window=window, out_shape=shape)
 
 
 def _sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
     """Valid pixels from all over the scene, as (bands, pixels)."""
 
     def valid_pixels(window: Window) -> Array:
-        shape = (len(bands.indexes), min(window.height, _THUMBNAIL), min(window.width, _THUMBNAIL))
-        values = dataset.read(bands.indexes, window=window, out_shape=shape)
+        values = _thumbnail(dataset, bands, window)
         return values[:, read_valid(dataset, bands, validity, window, values)]
 
     # A thumbnail decodes the whole of a file without overviews, so patches are tried first.

@@ -1,6 +1,6 @@
 """Which pixels of a file show ground."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -16,13 +16,22 @@ _MIN_COLLAR_PIXELS = 15
 
 
 @dataclass(frozen=True)
+class Collar:
+    """An undeclared black or white fill around the imagery."""
+
+    fill: float
+    # A coarse map of where it may be. Elsewhere the same value is a white roof or a deep shadow.
+    reach: Array = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Validity:
     """The ways in which one file marks its empty pixels."""
 
     nodata: float | None = None
     alpha_band: int | None = None
     mask_band: bool = False
-    collars: tuple[float, ...] = ()  # undeclared fill values
+    collars: tuple[Collar, ...] = ()
 
 
 def declared_validity(dataset: DatasetReader, bands: Bands) -> Validity:
@@ -51,6 +60,14 @@ def collar_value(corner: Array) -> float | None:
     return next((fill for fill in fills if _near(corner, fill).all()), None)
 
 
+def find_collar(thumbnail: Array, fill: float) -> Collar:
+    """The fill's areas that touch the rim of a (bands, rows, columns) thumbnail."""
+    framed = np.pad(_near(thumbnail, fill), 1, constant_values=True).view(np.uint8)
+    areas = cv2.connectedComponents(framed, connectivity=4)[1]
+    reach = cv2.dilate((areas == areas[0, 0]).view(np.uint8), np.ones((5, 5), np.uint8))
+    return Collar(fill, reach[1:-1, 1:-1] > 0)
+
+
 def read_valid(
     dataset: DatasetReader, bands: Bands, validity: Validity, window: Window, values: Array
 ) -> Array:
@@ -68,8 +85,16 @@ def read_valid(
         valid &= dataset.read(validity.alpha_band, window=window, out_shape=shape) > 0
     if validity.mask_band:
         valid &= dataset.read_masks(bands.indexes[0], window=window, out_shape=shape) > 0
-    for fill in validity.collars:
-        valid &= ~wide_areas(_near(values, fill), _MIN_COLLAR_PIXELS)
+    for collar in validity.collars:
+        rows, columns = (
+            (np.linspace(start, stop, count, endpoint=False) * cells / side).astype(int)
+            for (start, stop), count, cells, side in zip(
+                window.toranges(), shape, collar.reach.shape, dataset.shape, strict=True
+            )
+        )
+        if collar.reach[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].any():
+            is_filled = wide_areas(_near(values, collar.fill), _MIN_COLLAR_PIXELS)
+            valid &= ~(is_filled & collar.reach[rows][:, columns])
     return valid
 
 

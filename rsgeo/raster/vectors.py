@@ -99,6 +99,7 @@ def _read_layer(
     path: Path, kinds: tuple[str, ...], layer: str | None, _stamp: object
 ) -> "GeoDataFrame":
     import geopandas
+    from pyogrio import read_info
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
@@ -107,6 +108,11 @@ def _read_layer(
         else:
             layer = layer or _only_layer(path, kinds)
             frame = geopandas.read_file(path, layer=layer, on_invalid="fix")
+            # Whole numbers with a null among them are read as floats.
+            declared = read_info(path, layer=layer)
+            for column, dtype in zip(declared["fields"], declared["dtypes"], strict=True):
+                if dtype.startswith(("int", "bool")) and frame[column].dtype.kind == "f":
+                    frame[column] = frame[column].astype("boolean" if dtype == "bool" else "Int64")
     except (DataSourceError, DataLayerError, ValueError) as error:
         raise DataError(f"{path} can't be read as a vector layer: {error}") from error
     if not isinstance(frame, geopandas.GeoDataFrame):

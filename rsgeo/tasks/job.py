@@ -14,15 +14,17 @@ from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Piece, Progress, run_blocks
 from rsgeo.engine.devices import choose_device, core_count
 from rsgeo.engine.runtimes import Runtime, start_runtime
-from rsgeo.errors import RsgeoError
+from rsgeo.errors import RasterError, RsgeoError
 from rsgeo.models.file import Model
 from rsgeo.raster.aoi import AoiInput, open_reader
-from rsgeo.raster.source import Source
+from rsgeo.raster.source import Source, reading
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 log = logging.getLogger(__name__)
+
+MAX_GRID_PIXELS = 4 * 10**11
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,21 @@ class Job:
     def __init__(self, source: Source, predictor: Predictor, aoi: AoiInput | None = None) -> None:
         self.source, self.predictor, self.card = source, predictor, predictor.model.card
         source.require_pixels_up_to(self.card.gsd_range[1], self.card.name)
-        with open_reader(source, self.card.gsd, aoi) as self.reader:
-            self.grid = self.reader.grid
+        self.reader = open_reader(source, self.card.gsd, aoi)
+        self.grid = self.reader.grid
+        if self.grid.box.area > MAX_GRID_PIXELS:
+            km2 = self.grid.gsd**2 / 1e6
+            raise RasterError(
+                f"{source.name} spans {self.grid.box.area * km2:,.0f} km²; the limit for one run "
+                f"of {self.card.name} is {MAX_GRID_PIXELS * km2:,.0f} km². Narrow it with --aoi."
+            )
         log.debug("%s\n%s", source, self.grid)
 
     def run(
         self, decode: Callable[[Block], Piece], halo_m: float, progress: Progress | None = None
     ) -> Generator[Piece]:
-        with self.reader:
+        # Held throughout, or the threads would each set and restore the size of GDAL's one cache.
+        with reading(self.source.name), self.reader:
             yield from run_blocks(
                 self.reader,
                 self.card,

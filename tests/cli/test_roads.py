@@ -157,7 +157,10 @@ def test_a_geopackage_keeps_the_users_layers_even_while_it_is_open():
     wards = geopandas.read_file(EXAMPLES / "town_wards.geojson")
     wards.to_file("work.gpkg", layer="wards")
     with closing(sqlite3.connect("work.gpkg")) as qgis:
-        qgis.executescript("PRAGMA journal_mode=WAL; CREATE TABLE notes AS SELECT 'kept' AS text")
+        qgis.executescript(
+            "PRAGMA journal_mode=WAL; CREATE TABLE notes (text TEXT);"
+            "INSERT INTO notes VALUES ('kept')"
+        )
         rsgeo("roads", TOWN, "-o", "work.gpkg")
         rsgeo("roads", TOWN, "-o", "work.gpkg", "--overwrite")
         assert qgis.execute("SELECT text FROM notes").fetchall() == [("kept",)]

@@ -24,7 +24,7 @@ def test_grid_has_true_metres_and_covers_the_source(longitude, latitude, crs, de
     x, y = Transformer.from_crs(4326, crs, always_xy=True).transform(longitude * 0.999, latitude)
     size = 6e-6 if crs == "EPSG:4326" else 0.7
     transform = (
-        Affine.translation(x, y) @ Affine.rotation(degrees) * Affine.scale(size, -size * oblong)
+        Affine.translation(x, y) @ Affine.rotation(degrees) @ Affine.scale(size, -size * oblong)
     )
     profile = {"width": 90, "height": 70, "count": 1, "dtype": "uint8", "crs": crs}
     with MemoryFile() as file, file.open(driver="GTiff", transform=transform, **profile) as dataset:

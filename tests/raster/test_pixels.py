@@ -5,7 +5,7 @@ import rasterio
 from rsgeo.errors import RasterError
 from rsgeo.raster.aoi import open_reader
 from rsgeo.raster.source import open_source
-from tests.support import write_raster
+from tests.support import town_pixels, write_raster
 
 PICTURE = np.random.default_rng(0).integers(5, 250, (3, 80, 80), np.uint8)
 LEFT = np.broadcast_to(np.arange(80) < 30, (80, 80))
@@ -66,6 +66,12 @@ def test_empty_pixels_are_found(values, profile):
     assert (read(write_raster("a.tif", values, **profile)).valid == ~LEFT).all()
 
 
+def test_a_white_roof_is_ground_even_beside_a_white_collar():
+    values = np.where(LEFT, 255, PICTURE)
+    values[:, 20:50, 45:70] = 255
+    assert (read(write_raster("a.tif", values)).valid == ~LEFT).all()
+
+
 def test_nodata_in_one_band_or_a_speck_is_still_ground():
     values = PICTURE.copy()
     values[0, 20:60, 20:60] = values[:, 5:7, 5:9] = 255
@@ -84,3 +90,12 @@ def test_deep_imagery_is_stretched_to_the_same_picture(values):
 def test_a_flat_scene_is_not_stretched_into_noise():
     sea = np.random.default_rng(0).normal(400, 4, (3, 80, 80)).astype(np.uint16)
     assert read(write_raster("a.tif", sea)).rgb.std() < 6
+
+
+def test_an_elevation_model_is_refused_unless_its_band_is_named():
+    rows, columns = np.mgrid[:200, :200]
+    path = write_raster("a.tif", (300 + 20 * np.sin(rows / 40) + columns / 9).astype(np.float32))
+    with pytest.raises(RasterError, match="elevation"):
+        read(path)
+    assert read(path, bands=[1]).valid.all()
+    assert read(write_raster("b.tif", town_pixels()[1] / np.float32(255))).valid.all()

@@ -56,8 +56,9 @@ def find_objects(
         xy = peaks.xy + np.array([patch.box.left, patch.box.top]) * pixel_m
         peaks = replace(peaks, xy=np.minimum(xy, corner - 1e-3)).where(is_ours[rows, columns])
         sums, moved = [], {}
-        for name, threshold in thresholds.items():
-            values = density(patch.values[card.classes.index(name)], card, name, pixel_m, threshold)
+        for name in thresholds:
+            heat = patch.values[card.classes.index(name)]
+            values = density(heat, card, name, pixel_m, card.thresholds[name])
             sums.append(values[core.within(patch.box)].sum(dtype=np.float64))
             if output:
                 moved[name] = regrid(values, block, grid, output.grid)

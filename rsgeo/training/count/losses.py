@@ -52,7 +52,7 @@ class BalancedMse(nn.Module):
         variance2 = 2 * (2 * self.log_noise).exp()
         balance = (log_shares[:, None] - (guesses - centres[:, None]) ** 2 / variance2).logsumexp(0)
         loss = ((guesses - targets) ** 2 / variance2 + balance).mean()
-        # As in the paper's code, the gradient keeps the scale that plain MSE has.
+        # Multiplied back, so that the gradient keeps the scale that plain MSE has.
         return 100 * loss * variance2.detach()
 
 
