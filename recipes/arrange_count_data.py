@@ -51,14 +51,20 @@ def dota(source: Path, splits: Path, out: Path) -> None:
             if (every[:, 0] == number).any()
         )
         gsd = min(next(sizes, USUAL_GSD), 0.6)
+        # Some scenes without a car label are full of cars. As a place of their own, they teach
+        # and test nothing about cars; they are too few to validate on.
+        has_cars = (every[:, 0] == 4).any()
+        place = out / ("dota" if has_cars else "dota-no-car-labels")
         for image, split, boxes in tiles:
+            if split == "val" and not has_cars:
+                continue
             lines = [f"gsd:{gsd:.4f}"]
             for number, x, y, width, height in boxes[np.isin(boxes[:, 0], list(DOTA_CLASSES))]:
                 corners = shapely.box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
                 numbers = " ".join(f"{v:.1f}" for v in shapely.get_coordinates(corners)[:4].ravel())
                 lines.append(f"{numbers} {DOTA_CLASSES[int(number)]} 0")
-            link(image, out / split / "images")
-            write(out / split / "labelTxt" / f"{image.stem}.txt", "\n".join(lines))
+            link(image, place / split / "images")
+            write(place / split / "labelTxt" / f"{image.stem}.txt", "\n".join(lines))
 
 
 def trees(source: Path, out: Path) -> None:
@@ -95,7 +101,7 @@ def masked(images: Path, masks: Path, out: Path, ending: str = "") -> None:
 
 def main(downloads: Path, out: Path) -> None:
     warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-    dota(downloads / "dota", downloads / "dota15.csv", out / "vehicles" / "dota")
+    dota(downloads / "dota", downloads / "dota15.csv", out / "vehicles")
     trees(downloads / "trees", out / "trees" / "naip")
     buildings = out / "buildings"
     florida(downloads / "florida", buildings / "florida")

@@ -58,7 +58,7 @@ def roads(console: Console, **given: Any) -> None:
     "--pixel-size",
     type=options.POSITIVE,
     metavar="METRES",
-    help="What the model sees; an object should span 10 to 40 pixels.  [default: by class, or 0.3]",
+    help="What the model sees; an object should span 10 to 40 pixels.  [default: by class]",
 )
 @click.option(
     "--architecture", type=click.Choice(["compact", "swincounter"]), help="[default: compact]"
@@ -99,12 +99,12 @@ def count(
     depths = backbone and [2, 2, 18 if backbone == "swin-s" else 6]
     asked = {"fusion": fusion, "attention_window": attention_window, "depths": depths}
     settings = {name: value for name, value in asked.items() if value}
-    if given["model"] and (settings or architecture or pixel_size):
-        raise click.UsageError("--model fixes the architecture, its settings and the pixel size.")
+    if given["model"] and (settings or architecture):
+        raise click.UsageError("--model fixes the architecture and its settings.")
     request = Request.take(given)
 
     from rsgeo.training.count.objective import CountObjective
-    from rsgeo.training.count.recipe import new_card, with_classes
+    from rsgeo.training.count.recipe import adapted_card, new_card
     from rsgeo.training.pack import Pack
 
     parent = request.parent("count")
@@ -126,7 +126,7 @@ def count(
         labels = ObjectLabels(examples, DataOptions(**given), rename, classes)
         classes = labels.classes
     if parent:
-        card = with_classes(parent.card, classes)
+        card = adapted_card(parent.card, classes, pixel_size)
     else:
         card = new_card(classes, architecture, settings, pixel_size)
     chips, inputs = None, []

@@ -12,9 +12,9 @@ class Kind(NamedTuple):
 
 
 _KINDS = {
-    "small-vehicle": Kind(0.3, 0.6, 0.8, 2.5),
-    "large-vehicle": Kind(0.3, 0.6, 1.1, 4.0),
-    "ship": Kind(0.3, 0.6, 1.1, 5.0),
+    "small-vehicle": Kind(0.25, 0.6, 0.65, 2.5),
+    "large-vehicle": Kind(0.25, 0.6, 0.9, 4.0),
+    "ship": Kind(0.25, 0.6, 1.0, 5.0),
     "building": Kind(0.5, 1.2, 2.5, 8.0),
     "tree": Kind(0.5, 1.0, 1.8, 6.0),
 }

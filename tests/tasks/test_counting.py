@@ -26,8 +26,7 @@ COUNTER = replace(
     task="count",
     classes=list(THRESHOLDS),
     thresholds=THRESHOLDS,
-    # The floor takes about half of a Gaussian's mass.
-    class_settings={name: {"sigma_m": SIGMA, "density_gain": 2.0} for name in THRESHOLDS},
+    class_settings={name: {"sigma_m": SIGMA, "density_gain": 1.0} for name in THRESHOLDS},
 )
 
 

@@ -13,7 +13,7 @@ from rsgeo.nets.factory import Network, adapt_network, load_network
 from rsgeo.training.augment import Turn
 from rsgeo.training.count.losses import LOSSES, BalancedMse
 from rsgeo.training.count.objective import CountObjective, gaussians
-from rsgeo.training.count.recipe import new_card, with_classes
+from rsgeo.training.count.recipe import adapted_card, new_card
 from rsgeo.training.pack import ROAD, Chip, Pack
 from rsgeo.training.roads.objective import RoadObjective
 from rsgeo.training.roads.recipe import NEW_CARD
@@ -83,7 +83,7 @@ def test_swincounter_and_its_ablations_give_heat_at_full_size(fusion, window):
 def test_a_class_keeps_what_it_learned_when_the_others_change(name):
     model = load_model(name)
     pixels = torch.from_numpy(town_pixels()[None, :, :96, :96].copy())
-    adapted = adapt_network(model, with_classes(model.card, ["cow", "ship"])).eval()
+    adapted = adapt_network(model, adapted_card(model.card, ["cow", "ship"])).eval()
     before = load_network(model).raw(pixels)[:, model.card.classes.index("ship")]
     assert torch.allclose(adapted.raw(pixels)[:, 1], before, atol=1e-5)
 

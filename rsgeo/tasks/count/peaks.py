@@ -14,7 +14,7 @@ from rsgeo.arrays import Array
 from rsgeo.models.card import Card
 
 # Fainter heat is the network's murmur, which over empty square kilometres would add up.
-_FLOOR_SHARE_OF_THRESHOLD = 0.5
+_FLOOR_SHARE_OF_THRESHOLD = 0.25
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,17 @@ class Peaks:
 def find_peaks(heat: Array, card: Card, pixel_m: float, thresholds: Array) -> Peaks:
     """Local maxima of (classes, rows, columns). Of two classes on one spot, the hotter counts."""
     sigmas = [card.class_settings[name]["sigma_m"] / pixel_m for name in card.classes]
-    # An object whose place is unsure is a low, wide or lumpy hill; smoothing scores its mass.
+    # Enough to make one top of a lumpy hill; more would merge cars that are parked side by side.
     smooth = np.stack(
         [
-            cv2.GaussianBlur(plane, (0, 0), sigma / 2, borderType=cv2.BORDER_REPLICATE) * 1.25
+            cv2.GaussianBlur(plane, (0, 0), sigma / 4, borderType=cv2.BORDER_REPLICATE)
             for plane, sigma in zip(heat, sigmas, strict=True)
         ]
     )
     hottest = smooth.max(axis=0)
     found = []
     for number, (plane, sigma) in enumerate(zip(smooth, sigmas, strict=True)):
-        reach = max(1, round(sigma))
+        reach = max(1, int(0.75 * sigma))
         around = np.ones((2 * reach + 1,) * 2, np.uint8)
         is_peak = (plane >= thresholds[number]) & (plane >= cv2.dilate(hottest, around))
         # Of equal neighbours only the first is a peak.
@@ -62,7 +62,7 @@ def density(heat: Array, card: Card, name: str, pixel_m: float, threshold: float
     """Objects per pixel."""
     settings = card.class_settings[name]
     one_object = 2 * math.pi * (settings["sigma_m"] / pixel_m) ** 2
-    above = np.maximum(heat - np.float32(threshold * _FLOOR_SHARE_OF_THRESHOLD), 0)
+    above = heat * (heat > threshold * _FLOOR_SHARE_OF_THRESHOLD)
     return above * np.float32(settings["density_gain"] / one_object)
 
 

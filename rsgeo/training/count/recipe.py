@@ -30,25 +30,25 @@ _LAYOUTS: dict[str, dict[str, Any]] = {
 def new_card(
     classes: Sequence[str], architecture: str, settings: Mapping[str, Any], gsd: float | None
 ) -> Card:
-    usual = min(kind_of(name).gsd for name in classes)
-    gsd = gsd or usual
-    coarsest = min(kind_of(name, gsd).coarsest for name in classes)
     layout = _LAYOUTS[architecture]
     card = Card(
         name="a counting model",
         task="count",
         architecture=architecture,
         classes=[],
-        gsd=gsd,
-        gsd_range=[min(_FINEST, gsd), coarsest if gsd <= usual else max(coarsest, 2 * gsd)],
+        gsd=_FINEST,
+        gsd_range=[_FINEST, _FINEST],
         thresholds={},
         **layout | {"settings": layout["settings"] | dict(settings)},
     )
-    return with_classes(card, classes)
+    return adapted_card(card, classes, gsd or min(kind_of(name).gsd for name in classes))
 
 
-def with_classes(card: Card, classes: Sequence[str]) -> Card:
-    """The card for other classes; those that it knew keep their settings."""
+def adapted_card(card: Card, classes: Sequence[str], gsd: float | None = None) -> Card:
+    """The card for other classes. At the same pixel size, those that it knew keep their settings."""
+    if gsd and gsd != card.gsd:
+        coarsest = max(min(kind_of(name, gsd).coarsest for name in classes), 1.5 * gsd)
+        card = replace(card, gsd=gsd, gsd_range=[min(_FINEST, gsd), coarsest], class_settings={})
     settings = {}
     for name in classes:
         kind = kind_of(name, card.gsd)
