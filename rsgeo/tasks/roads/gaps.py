@@ -8,7 +8,7 @@ from rsgeo.arrays import Array
 
 _REACH_M = 30.0
 _HEADING_M = 10.0
-_WIDEST_TURN = 50.0  # degrees
+_WIDEST_TURN = 35.0  # degrees
 # Metres of sure background that a bridge may cross; faint road costs a part of its length.
 _MAX_DOUBT_M = 12.0
 _DOUBT_PER_DEGREE_M = 0.08

@@ -1,4 +1,4 @@
-"""Removing from the joined graph what is no road: faint tails, spurs, loops and specks."""
+"""Removing from the joined graph what is no road: doubtful lines, spurs, loops and specks."""
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,7 +10,8 @@ from rsgeo.tasks.roads.graph import Graph
 _MAX_GAP_M = 60.0
 _MIN_SPUR_M = 15.0
 _MIN_SPUR_TO_EDGE_M = 6.0
-_DEAD_END_MARGIN = 0.0
+_DEAD_END_MARGIN = 0.25  # of the way from the threshold to certainty
+_FAINTEST_LINK = 0.55  # of the threshold
 _MIN_LOOP_M = 45.0
 _MIN_ISLAND_M = 60.0
 _MIN_ISLAND_AT_EDGE_M = 20.0
@@ -21,7 +22,7 @@ def prune(graph: Graph, threshold: float) -> Graph:
     while True:
         before = len(graph.ids)
         graph = graph.cut_at(_faint_tails(graph, threshold))
-        weak = _doubtful_dead_ends(graph, threshold)
+        weak = _doubtful(graph, threshold)
         graph = graph.without_edges(spurs(graph, _MIN_SPUR_M) | _small_loops(graph) | weak)
         if len(graph.ids) == before:
             return graph.without_edges(_specks(graph, threshold))
@@ -61,11 +62,12 @@ def _faint_tails(graph: Graph, threshold: float) -> Array:
     return (is_dead[:, 0] & (sure_before == 0)) | (is_dead[:, 1] & (sure_after == 0))
 
 
-def _doubtful_dead_ends(graph: Graph, threshold: float) -> Array:
-    """A line that leads nowhere is often a drive or a track, so it needs more evidence."""
+def _doubtful(graph: Graph, threshold: float) -> Array:
+    """Faint rungs between two roads, and weak lines that lead nowhere, which are often drives."""
     needed = threshold + _DEAD_END_MARGIN * (1 - threshold)
     leads_nowhere = ((graph.degrees == 1) & ~graph.at_edge[graph.tips]).any(axis=1)
-    return leads_nowhere & (graph.mean_scores < needed)
+    is_rung = (graph.degrees > 2).all(axis=1) & (graph.mean_scores < _FAINTEST_LINK * threshold)
+    return is_rung | (leads_nowhere & (graph.mean_scores < needed))
 
 
 def _small_loops(graph: Graph) -> Array:

@@ -13,7 +13,7 @@ from rsgeo.tasks.roads.trace import trace
 
 HALO_M = 80.0
 # Shares of the threshold. Faint ridges are traced too; the graph keeps those that bridge a gap.
-_FAINT = 0.15
+_FAINT = 0.2
 _SURE = 1.4
 _RIDGE_SHARPNESS = 0.2
 _PINHOLE_M2 = 50.0
