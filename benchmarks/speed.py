@@ -125,7 +125,7 @@ def main():
     roofs = sorted(DATA.glob("rasters/vegas_rgba_4326.tif"))
     cases = [  # command, model, tiles, pixel size, pixels a side
         (["roads"], "roads-fast", streets, 1.0, side),
-        (["count", "--class", "small-vehicle"], "vehicles-fast", roofs, 0.3, side),
+        (["count", "--class", "small-vehicle"], "vehicles-fast", roofs, 0.25, side),
     ]
     print(f"rsgeo --help: {min(run('--help')[0] for _ in range(5)):.2f} s")
     with tempfile.TemporaryDirectory() as name:

@@ -29,7 +29,7 @@ def test_open_sea_has_no_roads_and_no_buildings(real_data):
 def test_buildings_in_an_unseen_place(real_data):
     name = "massachusetts_rgb_nodata255"
     truth = real_data / f"rasters/truth/{name}.buildings.gpkg"
-    words = [real_data / f"rasters/{name}.tif", "--labels", truth, "--class", "building"]
+    words = [real_data / f"rasters/{name}.tif", "--labels", truth, "--rename", "1=building"]
     assert rsgeo_json("eval", "count", *words)["scores"]["rasters: building"]["point_f1"] > 0.6
 
 

@@ -133,5 +133,5 @@ def _draw(
         picture.draw_outlines(zones, WHITE)
     for position, name in enumerate(classes):
         points, colour = objects[objects["class"] == name], PALETTE[position % len(PALETTE)]
-        picture.draw_points(points, colour, radius=3 if picture.gsd < 0.7 else 1)
+        picture.draw_points(points, colour)
         picture.legend[f"{name}: {len(points):,}"] = colour

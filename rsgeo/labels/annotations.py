@@ -123,7 +123,9 @@ def _read_json(path: Path, image: Path) -> Annotations | None:
 
 @lru_cache(maxsize=4)
 def _json(path: Path, _modified: int) -> dict[str, Any]:
-    content = dict(json.loads(path.read_bytes()))
+    content = json.loads(path.read_bytes())
+    if not isinstance(content, dict):
+        return {}
     if "images" in content and "annotations" in content:
         by_id = defaultdict(list)
         for annotation in content["annotations"]:

@@ -101,7 +101,10 @@ def _pair(
     by_stem = {_key(file): file for file in candidates}
     paired = {image: by_stem[_key(image)] for image in images if _key(image) in by_stem}
     if labels or not paired:
-        paired = _shared_labels(images, candidates, is_named=bool(labels))
+        listed = _in_coco(images, candidates)
+        paired = _in_one_layer(images, candidates, bool(labels)) if listed is None else listed
+        if not paired and not candidates:
+            paired = _in_coco(images, _files(folder.parent.iterdir(), (".json",))) or {}
     elif (
         some := next(iter(paired.values()))
     ).suffix == ".txt" and "txt" not in some.parent.name.lower():
@@ -115,12 +118,15 @@ def _pair(
     return [Example(image, file, place, split) for image, file in paired.items()]
 
 
-def _shared_labels(images: list[Path], files: list[Path], is_named: bool) -> dict[Path, Path]:
-    """Images whose labels lie in a COCO file, or in one layer for them all."""
-    listings = {file: names for file in files if (names := coco_images(file)) is not None}
-    if listings:
-        by_name = {name: file for file, names in listings.items() for name in names}
-        return {image: by_name[image.name] for image in images if image.name in by_name}
+def _in_coco(images: list[Path], files: list[Path]) -> dict[Path, Path] | None:
+    """The images that COCO files list; None if there is no such file."""
+    by_name = {name: file for file in files for name in coco_images(file) or ()}
+    return (
+        {each: by_name[each.name] for each in images if each.name in by_name} if by_name else None
+    )
+
+
+def _in_one_layer(images: list[Path], files: list[Path], is_named: bool) -> dict[Path, Path]:
     layers = files if is_named else list(filter(is_vector, files))
     return dict.fromkeys(images, layers[0]) if len(layers) == 1 else {}
 

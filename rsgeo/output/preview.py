@@ -41,7 +41,8 @@ class Preview:
         self.gsd = self._grid.gsd
 
     def draw_lines(self, features: "GeoDataFrame", colour: Colour) -> None:
-        strokes = [(BLACK, 3), (colour, 2)] if self.gsd < 1.5 else [(colour, 1)]
+        width = max(2, round(min(max(self._grid.box.shape) / 600, 4 / self.gsd)))
+        strokes = [(BLACK, width + 1), (colour, width)] if self.gsd < 2.5 else [(colour, 1)]
         self._stroke(self._on_picture(features), strokes)
 
     def draw_outlines(self, polygons: "GeoDataFrame", colour: Colour) -> None:
@@ -50,7 +51,8 @@ class Preview:
         rings = shapely.clip_by_rect(shapely.get_rings(parts), -5, -5, width + 5, height + 5)
         self._stroke(shapely.get_parts(rings), [(colour, 1)])
 
-    def draw_points(self, features: "GeoDataFrame", colour: Colour, radius: int = 3) -> None:
+    def draw_points(self, features: "GeoDataFrame", colour: Colour) -> None:
+        radius = max(1, round(min(max(3, max(self._grid.box.shape) / 400), 3 / self.gsd)))
         for point in _fixed_point(shapely.get_coordinates(self._on_picture(features))).tolist():
             for ink, size in ((BLACK, radius + 1), (colour, radius)):
                 size <<= _SUBPIXEL_BITS

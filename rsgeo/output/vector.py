@@ -2,10 +2,12 @@
 
 import json
 import sqlite3
+import struct
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -126,9 +128,27 @@ def _write(
         warnings.filterwarnings(
             "ignore", "Normalized/laundered field name"
         )  # Shapefile's ten letters
+        # GDAL does not report a disk that fills up while it closes these formats.
+        target = BytesIO() if driver in ("GeoJSON", "FlatGeobuf") else path
         write_dataframe(
-            features, path, layer.name, driver, geometry_type=layer.geometry_type, **settings
+            features, target, layer.name, driver, geometry_type=layer.geometry_type, **settings
         )
+    if isinstance(target, BytesIO):
+        path.write_bytes(target.getbuffer())
+    elif driver == "ESRI Shapefile":
+        _require_whole_shapefile(path)
+
+
+def _require_whole_shapefile(path: Path) -> None:
+    """Each of its parts states its own length in its header."""
+    for part in (file for file in path.parent.iterdir() if file.suffix in (".shp", ".shx", ".dbf")):
+        with part.open("rb") as file:
+            header = file.read(28).ljust(28, b"\xff")
+        rows, header_bytes, row_bytes = struct.unpack("<IHH", header[4:12])
+        words = int.from_bytes(header[24:28], "big")
+        length = header_bytes + rows * row_bytes if part.suffix == ".dbf" else 2 * words
+        if part.stat().st_size < length:
+            raise OutputError(f"Can't write all of {part.name}. Is the disk full?")
 
 
 def _unused(name: str, features: "GeoDataFrame") -> str:

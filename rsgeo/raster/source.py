@@ -26,7 +26,7 @@ RasterInput: TypeAlias = str | os.PathLike[str] | DatasetReader
 MAX_SIDE = 2_000_000
 _SIZE_SLACK = 1.02  # a nominal 2.5 m is a little more on the ground in most projections
 # GDAL's own default, 5% of RAM, fills up with blocks that are never read again.
-CACHE_BYTES = 192 * 2**20
+CACHE_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)

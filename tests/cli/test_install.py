@@ -81,3 +81,15 @@ def test_foreign_proj_data_works_or_is_named():
     result = python(PLAIN_AND_OFFLINE, "roads", TOWN, "-o", "a.gpkg", PROJ_DATA="proj")
     assert result.returncode == 0 or "Unset PROJ_DATA" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+@pytest.mark.parametrize("suffix", ["gpkg", "geojson", "fgb", "shp", "parquet"])
+def test_a_full_disk_fails_the_run_and_leaves_nothing(suffix):
+    small_disk = (
+        "import resource, sys; sys.dont_write_bytecode = True;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))"
+    )
+    result = python(small_disk + PLAIN_AND_OFFLINE, "roads", TOWN, "-o", f"a.{suffix}")
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert not list(Path().iterdir())

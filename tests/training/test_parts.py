@@ -69,6 +69,15 @@ def test_balanced_mse_equals_its_pairwise_definition():
     assert loss.item() == pytest.approx(100 * variance2 * pairwise.item(), rel=1e-4)
 
 
+def test_balanced_mse_gains_nothing_from_ever_lower_guesses():
+    heat = torch.tensor([0, 0, 0, 0.02, 1]).view(1, 1, 1, 5)
+    loss = BalancedMse(0.5)
+    low, lower = (
+        loss(torch.where(heat < 1, -depth, 1.0), heat, heat * 0 + 1) for depth in (9, 99)
+    )
+    assert lower.item() == pytest.approx(low.item(), abs=1)
+
+
 @pytest.mark.parametrize(("fusion", "window"), [("msff", 7), ("add", 3), ("none", 15)])
 def test_swincounter_and_its_ablations_give_heat_at_full_size(fusion, window):
     card = new_card(

@@ -103,6 +103,8 @@ def score_layers(
         return xy if area is None else xy[shapely.intersects_xy(area, xy)]
 
     guess_classes, true_classes = named(guess_names), named(true_names)
+    if missing := [name for name in asked if name not in true_classes]:
+        raise DataError(f"{truth} has no {missing[0]!r}. Map its classes with --rename OLD=NEW.")
     for name in asked or sorted(set(true_classes.tolist())):
         xy, true = (
             points(geometries, guess_classes, name),

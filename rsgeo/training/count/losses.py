@@ -46,8 +46,10 @@ class BalancedMse(nn.Module):
         if not len(targets):
             return raw.sum() * 0
         bins = (targets.clamp(max=1) * (_BINS - 1)).round().long()
+        # Each target is moved to its bin. One outside the histogram would leave the loss unbounded.
+        targets = bins / (_BINS - 1)
         counts = torch.bincount(bins)
-        centres = torch.bincount(bins, targets)[counts > 0] / counts[counts > 0]
+        centres = counts.nonzero()[:, 0] / (_BINS - 1)
         log_shares = (counts[counts > 0] / len(targets)).log()
         variance2 = 2 * (2 * self.log_noise).exp()
         balance = (log_shares[:, None] - (guesses - centres[:, None]) ** 2 / variance2).logsumexp(0)

@@ -14,5 +14,5 @@ NEW_CARD = Card(
     overlap=64,
     size_multiple=32,
     stride=2,
-    thresholds={"road": 0.65},
+    thresholds={"road": 0.55},
 )
