@@ -80,7 +80,7 @@ class Preview:
         save_png(np.vstack([self._canvas, strip[: y + pad]]), path)
 
     def _on_picture(self, features: "GeoDataFrame") -> Array:
-        return Shapes.of(features, "The layer").on_grid(self._grid)
+        return Shapes.of(features, "The layer").near(self._grid).on_grid(self._grid)
 
     def _stroke(self, lines: Array, strokes: list[tuple[Colour, int]]) -> None:
         xy, index = shapely.get_coordinates(lines, return_index=True)

@@ -10,6 +10,8 @@ import numpy as np
 import shapely
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
+from rasterio.transform import array_bounds
+from rasterio.warp import transform_bounds
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
@@ -35,6 +37,18 @@ class Shapes:
     def of(frame: "GeoDataFrame", name: str) -> "Shapes":
         geometries = shapely.make_valid(shapely.force_2d(np.asarray(frame.geometry)))
         return Shapes(name, geometries, CRS.from_user_input(frame.crs) if frame.crs else None)
+
+    def near(self, grid: Grid) -> "Shapes":
+        """With None for those far from the grid, where its CRS may not even reach."""
+        if not (self.crs and grid.crs and self.crs.is_geographic):
+            return self
+        bounds = array_bounds(grid.height, grid.width, grid.transform)
+        west, south, east, north = transform_bounds(grid.crs, self.crs, *bounds)
+        if not -179 < west < east < 179:  # longitudes may be counted either way here
+            west, east = -360, 360
+        around = shapely.box(west - 1, south - 1, east + 1, north + 1)
+        is_near = shapely.intersects(around, shapely.envelope(self.geometries))
+        return replace(self, geometries=np.where(is_near, self.geometries, np.array(None)))
 
     def on_grid(self, grid: Grid) -> Array:
         """The geometries as (column, row)."""

@@ -25,7 +25,7 @@ class Zones:
         self.frame = read_layer(path, ("Polygon",))
         if self.frame.empty:
             raise DataError(f"{path} holds no zones.")
-        self._shapes = Shapes.of(self.frame, str(path))
+        self._shapes = Shapes.of(self.frame, str(path)).near(grid)
         self._placed: dict[Grid, Array] = {}
         self._in_metres(grid)
 

@@ -4,6 +4,7 @@ import geopandas
 import numpy as np
 import pytest
 import rasterio
+import shapely
 from rasterio.vrt import WarpedVRT
 
 from rsgeo import count_objects
@@ -100,3 +101,29 @@ def test_eval_scores_a_raster_and_keeps_an_earlier_plot():
     (scores,) = result["scores"].values()
     assert scores["mae"] == scores["rmse"] == abs(scores["counted"] - scores["true"])
     assert (result["plot"], Path("counts.png").read_text()) == ("counts-2.png", "mine")
+
+
+def test_zones_on_the_far_side_of_the_earth_are_null():
+    world = [
+        shapely.box(14, 47, 16, 49),
+        shapely.box(100, -5, 110, 5),
+        shapely.box(-170, 40, -160, 50),
+    ]
+    geopandas.GeoDataFrame(geometry=world, crs=4326).to_file("world.gpkg")
+    rsgeo(
+        "count",
+        TOWN,
+        "-o",
+        "o.gpkg",
+        "--class",
+        "tree",
+        "--zones",
+        "world.gpkg",
+        "--preview",
+        "p.png",
+    )
+    assert geopandas.read_file("o.gpkg", layer="zones")["tree"].isna().tolist() == [
+        False,
+        True,
+        True,
+    ]

@@ -72,9 +72,7 @@ def test_balanced_mse_equals_its_pairwise_definition():
 def test_balanced_mse_gains_nothing_from_ever_lower_guesses():
     heat = torch.tensor([0, 0, 0, 0.02, 1]).view(1, 1, 1, 5)
     loss = BalancedMse(0.5)
-    low, lower = (
-        loss(torch.where(heat < 1, -depth, 1.0), heat, heat * 0 + 1) for depth in (9, 99)
-    )
+    low, lower = (loss(torch.where(heat < 1, -depth, 1.0), heat, heat * 0 + 1) for depth in (9, 99))
     assert lower.item() == pytest.approx(low.item(), abs=1)
 
 

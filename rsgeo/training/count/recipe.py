@@ -45,7 +45,7 @@ def new_card(
 
 
 def adapted_card(card: Card, classes: Sequence[str], gsd: float | None = None) -> Card:
-    """The card for other classes. At the same pixel size, those that it knew keep their settings."""
+    """The card for other classes. At the same pixel size, known ones keep their settings."""
     if gsd and gsd != card.gsd:
         coarsest = max(min(kind_of(name, gsd).coarsest for name in classes), 1.5 * gsd)
         card = replace(card, gsd=gsd, gsd_range=[min(_FINEST, gsd), coarsest], class_settings={})
