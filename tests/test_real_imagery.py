@@ -3,6 +3,7 @@
 import pytest
 
 from rsgeo import count_objects, extract_roads
+from rsgeo.metrics.points import point_overlap
 from tests.support import rsgeo_json
 
 
@@ -30,11 +31,11 @@ def test_buildings_in_an_unseen_place(real_data):
     name = "massachusetts_rgb_nodata255"
     truth = real_data / f"rasters/truth/{name}.buildings.gpkg"
     words = [real_data / f"rasters/{name}.tif", "--labels", truth, "--rename", "1=building"]
-    assert rsgeo_json("eval", "count", *words)["scores"]["rasters: building"]["point_f1"] > 0.6
+    assert rsgeo_json("eval", "count", *words)["scores"]["rasters: building"]["point_f1"] > 0.75
 
 
 @pytest.mark.parametrize("name", [".jp2", "_paletted.tif", "_rotated30.tif", "_worldfile.png"])
-def test_one_scene_in_other_formats_gives_the_same_count(real_data, name):
-    expected = len(count_objects(real_data / "rasters/naip_riverside_rgbn.tif", classes="building"))
-    found = count_objects(real_data / f"rasters/derived/naip_riverside{name}", classes="building")
-    assert len(found) == pytest.approx(expected, rel=0.15, abs=2)
+def test_one_scene_in_other_formats_gives_much_the_same_trees(real_data, name):
+    paths = ("naip_riverside_rgbn.tif", f"derived/naip_riverside{name}")
+    layers = (count_objects(real_data / "rasters" / path, classes="tree") for path in paths)
+    assert point_overlap(*(layer.get_coordinates().to_numpy() for layer in layers), 3).f1 > 0.85

@@ -71,9 +71,11 @@ def read_shapes(path: str | os.PathLike[str], kind: str, layer: str | None = Non
     return replace(shapes, geometries=parts[is_wanted])
 
 
-def read_objects(path: Path, layer: str | None) -> tuple[Shapes, list[str]]:
+def read_objects(
+    path: Path, layer: str | None, kinds: tuple[str, ...] = ("Point", "Polygon")
+) -> tuple[Shapes, list[str]]:
     """One geometry per object, and its class; "" where the layer gives none."""
-    frame = read_layer(path, ("Point", "Polygon"), layer)
+    frame = read_layer(path, kinds, layer)
     frame = frame[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
     columns = {str(column).strip().lower(): column for column in frame.columns}
     column = next((columns[name] for name in _CLASS_FIELDS if name in columns), None)

@@ -84,7 +84,7 @@ def score_layers(
     renames: dict[str, str],
     classes: Sequence[str],
 ) -> Iterator[ImageScore]:
-    guesses, guess_names = read_objects(predicted, None)
+    guesses, guess_names = read_objects(predicted, None, ("Point",))
     truths, true_names = read_objects(truth, options.layer)
     geometries, true_geometries, area = in_metres(guesses, truths, options)
     new_names = {class_name(old): class_name(new) for old, new in renames.items()}
