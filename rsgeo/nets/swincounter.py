@@ -106,7 +106,9 @@ class SwinCounter(nn.Module):
 
     @staticmethod
     def activate(raw: Tensor) -> Tensor:
-        return raw.relu()
+        # Balanced MSE overshoots its target of 1 severalfold, and thresholds lie between 0 and 1.
+        heat = raw.relu()
+        return heat / (1 + heat)
 
     def forward(self, image: Tensor) -> Tensor:
         tokens = self.stem(image)

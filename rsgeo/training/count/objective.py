@@ -25,7 +25,7 @@ from rsgeo.training.pack import Chip, Entry
 _CROP = 224
 _MAX_ZOOM = 1.3
 _SHARE_ON_OBJECTS = 0.6
-_THRESHOLDS = np.arange(0.1, 0.96, 0.025).round(3)
+_THRESHOLDS = np.arange(0.05, 0.96, 0.0125).round(4)
 _MISCOUNT_PENALTY = 0.5
 
 
