@@ -48,6 +48,6 @@ def test_a_shipped_card_is_complete_and_names_no_folder(name):
     card = model.card
     assert card.name == name
     assert card.data and card.terms and card.commands
-    assert any(where.endswith("test") for where in card.scores)
+    assert any(" test" in where for where in card.scores)
     assert b"site-packages" not in model.content
     assert not any(word.startswith("/") for command in card.commands for word in command.split())
