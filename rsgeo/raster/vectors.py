@@ -75,8 +75,7 @@ def read_objects(
     path: Path, layer: str | None, kinds: tuple[str, ...] = ("Point", "Polygon")
 ) -> tuple[Shapes, list[str]]:
     """One geometry per object, and its class; "" where the layer gives none."""
-    frame = read_layer(path, kinds, layer)
-    frame = frame[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
+    frame = _with_geometry(read_layer(path, kinds, layer))
     columns = {str(column).strip().lower(): column for column in frame.columns}
     column = next((columns[name] for name in _CLASS_FIELDS if name in columns), None)
     names = frame[column].astype("string").fillna("").str.strip() if column else [""] * len(frame)
@@ -133,12 +132,16 @@ def _read_layer(
         raise DataError(f"{path} can't be read as a vector layer: {error}") from error
     if not isinstance(frame, geopandas.GeoDataFrame):
         raise DataError(f"{path} is a table with no geometry.")
-    present = frame.geometry[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
+    present = _with_geometry(frame).geometry
     dimensions = set(shapely.get_dimensions(np.asarray(present)).tolist())
     if dimensions and dimensions.isdisjoint(_DIMENSIONS[kind] for kind in kinds):
         needed = " or ".join(f"{kind}s" for kind in kinds)
         raise DataError(f"{path} holds {present.iloc[0].geom_type}s, but {needed} are needed.")
     return frame
+
+
+def _with_geometry(frame: "GeoDataFrame") -> "GeoDataFrame":
+    return frame[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
 
 
 def _only_layer(path: Path, kinds: tuple[str, ...]) -> str:

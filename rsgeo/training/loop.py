@@ -59,7 +59,7 @@ def fit(
         history.seconds += min(time.monotonic() - started, _LONGEST_STEP_SECONDS)
         now_done = schedule.share_done(history)
         is_due = int(now_done * _VALIDATIONS) > int(done * _VALIDATIONS)
-        if schedule.steps:  # counted in pixels, since the clock would not repeat
+        if schedule.steps:  # counted in crops, since the clock would not repeat
             steps_since = history.step - (history.validations or [{"step": 0}])[-1]["step"]
             is_cheap = steps_since * schedule.batch_size > 20 * len(pack.numbers("val"))
         else:

@@ -1,6 +1,5 @@
 """Counting several classes in a raster, each with its own model."""
 
-import logging
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -21,8 +20,6 @@ from rsgeo.tasks.zones import Zones
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
-
-log = logging.getLogger(__name__)
 
 
 class Census:

@@ -1,6 +1,5 @@
 """Which models count which classes in a raster."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +9,6 @@ from rsgeo.labels.classes import class_name
 from rsgeo.models.catalogue import load_model
 from rsgeo.models.file import Model
 from rsgeo.raster.source import Source
-
-log = logging.getLogger(__name__)
 
 DEFAULT_MODELS = ("vehicles-fast", "buildings-fast", "trees-fast")
 
