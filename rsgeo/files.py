@@ -1,5 +1,6 @@
 """Writing files so that they appear whole or not at all."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,27 @@ _SIDECARS = {
     ".tif": (".tif.aux.xml", ".tif.ovr"),
     ".tiff": (".tiff.aux.xml", ".tiff.ovr"),
 }
+
+
+def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The file and the layer of "file.gpkg|layername=wards", which is how QGIS names one."""
+    file, _, layer = os.fspath(path).partition("|layername=")
+    return Path(file), layer
+
+
+def stamp(path: str | os.PathLike[str]) -> tuple[tuple[str, int, int], ...]:
+    """Changes whenever the file is edited."""
+    file = split_layer(path)[0]
+    if not file.is_file():
+        return ()
+    # QGIS keeps a GeoPackage's latest edits beside it, and a Shapefile's fields lie there too.
+    beside = (
+        file.with_name(f"{file.name}-wal"),
+        file.with_suffix(".dbf"),
+        file.with_suffix(".prj"),
+    )
+    files = [file, *filter(Path.exists, beside)]
+    return tuple((each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files)
 
 
 def check_writable(path: Path, *, overwrite: bool) -> None:

@@ -44,6 +44,7 @@ class _FileEnding(click.ParamType[Path]):
 
 
 POSITIVE = _Positive()
+SHARE = _Positive(below=1)
 
 
 def file_ending(*suffixes: str) -> click.ParamType[Path]:
@@ -103,7 +104,7 @@ def layer(help_text: str) -> Decorator:
 overwrite = click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 threshold = click.option(
     "--threshold",
-    type=_Positive(below=1),
+    type=SHARE,
     help="Probability from which to accept; lower finds more.  [default: the model's]",
 )
 aoi = click.option(
@@ -132,6 +133,24 @@ labelled_data = together(
     bands,
     crs,
     _gsd_by_folder,
+)
+labelled_scenes = together(
+    click.option(
+        "--split-list",
+        type=PATH,
+        help="A CSV of the images in DATA: image, split, and maybe label.",
+    ),
+    click.option(
+        "--train-fraction",
+        type=SHARE,
+        help="Train on this share of each class, drawn by --seed; the rest is for `rsgeo eval`.",
+    ),
+    click.option(
+        "--cell",
+        type=POSITIVE,
+        metavar="METRES",
+        help="The side of a scene.  [default: the model's, or less for small polygons]",
+    ),
 )
 rename = click.option(
     "--rename",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rsgeo.errors import OutputError
-from rsgeo.files import check_distinct, check_writable
+from rsgeo.files import check_distinct, check_writable, split_layer
 from rsgeo.output.vector import check_vector_output, driver_of
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ def check_outputs(
     other_inputs: list[str | Path | None],
     overwrite: bool,
 ) -> None:
-    from rsgeo.raster.vectors import split_layer
-
     sides = [path for path in side_outputs if path]
     layer_inputs = [split_layer(path) for path in other_inputs if path]
     inputs = [*source.files, *(path for path, _ in layer_inputs)]

@@ -1,6 +1,6 @@
 """`rsgeo train`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
-from rsgeo.cli.training import Request, run_training, shared_options
+from rsgeo.cli.training import Request, run_training, shared_options, teacher_option
 
 if TYPE_CHECKING:
     from rsgeo.labels.examples import Example
@@ -98,9 +98,7 @@ def count(
     """
     depths = backbone and [2, 2, 18 if backbone == "swin-s" else 6]
     asked = {"fusion": fusion, "attention_window": attention_window, "depths": depths}
-    settings = {name: value for name, value in asked.items() if value}
-    if given["model"] and (settings or architecture):
-        raise click.UsageError("--model fixes the architecture and its settings.")
+    settings = _settings(asked, architecture, "swincounter", given["model"])
     request = Request.take(given)
 
     from rsgeo.training.count.objective import CountObjective
@@ -109,8 +107,8 @@ def count(
 
     parent = request.parent("count")
     architecture = parent.card.architecture if parent else architecture or "compact"
-    if architecture == "compact" and (settings or loss):
-        raise click.UsageError("Those settings are for --architecture swincounter.")
+    if architecture == "compact" and loss:
+        raise click.UsageError("--loss is for --architecture swincounter.")
     if request.pack:
         with Pack(request.pack) as pack:
             classes, pixel_size = pack.classes, pack.gsd
@@ -137,6 +135,91 @@ def count(
         inputs = _inputs(examples, given["aoi"])
     loss = "entropy-dice" if architecture == "compact" else loss or "balanced-mse"
     run_training(console, request, CountObjective(card, loss), parent, chips, inputs)
+
+
+@train.command()
+@shared_options
+@options.labelled_scenes
+@options.rename
+@teacher_option
+@click.option("--architecture", type=click.Choice(["compact", "stmsf"]), help="[default: compact]")
+@click.option(
+    "--pyramid", type=click.Choice(["sapn", "fpn", "none"]), help="STMSF's.  [default: sapn]"
+)
+@click.option("--pyramid-width", type=click.IntRange(4, 1024), help="STMSF's K.  [default: 64]")
+@click.option(
+    "--backbone", type=click.Choice(["swin-t", "swin-s"]), help="STMSF's.  [default: swin-t]"
+)
+@with_console
+def classify(
+    console: Console,
+    split_list: Path | None,
+    train_fraction: float | None,
+    cell: float | None,
+    rename: dict[str, str],
+    teacher: str | None,
+    architecture: str | None,
+    pyramid: str | None,
+    pyramid_width: int | None,
+    backbone: str | None,
+    **given: Any,
+) -> None:
+    """Train a scene model on DATA: a folder per class, a CSV list, polygons on rasters or a pack.
+
+    \b
+    rsgeo train classify my_classes/ --model scenes-fast -o my.onnx
+    rsgeo train classify city.tif --labels examples.gpkg --model scenes-fast -o my.onnx
+    rsgeo train classify UCMerced/ --architecture stmsf --train-fraction 0.5 -o ucm.onnx
+    """
+    depths = backbone and [2, 2, 18 if backbone == "swin-s" else 6, 2]
+    asked = {"pyramid": pyramid, "width": pyramid_width, "depths": depths}
+    settings = _settings(asked, architecture, "stmsf", given["model"])
+    given["minutes"] = given["minutes"] or (1 if given["model"] else None)
+    given["batch_size"] = given["batch_size"] or 32
+    request = Request.take(given)
+
+    from rsgeo.training.classify.objective import SceneObjective
+    from rsgeo.training.classify.recipe import adapted_card, new_card
+    from rsgeo.training.pack import Pack
+
+    parent = request.parent("classify")
+    card = parent.card if parent else new_card(architecture or "compact", settings)
+    chips, inputs = None, []
+    if request.pack:
+        if split_list or train_fraction or cell or rename:
+            raise click.UsageError(
+                "A chip pack's split, cell and classes were set when it was made."
+            )
+        with Pack(request.pack) as pack:
+            card = adapted_card(card, pack.classes, pack.gsd)
+    else:  # training from a pack must not import GDAL
+        from rsgeo.labels.options import DataOptions
+        from rsgeo.labels.scenes import SceneLabels
+        from rsgeo.training.classify.chips import scene_chips, training_scenes
+
+        reading = DataOptions(**given)
+        labels = SceneLabels(request.data, request.labels, split_list, reading, rename, card, cell)
+        scenes = training_scenes(labels.scenes, train_fraction, request.seed)
+        classes = sorted({scene.name for scene in scenes})
+        card = adapted_card(card, classes, labels.cell / card.window)
+        chips, inputs = (
+            scene_chips(labels, scenes, classes),
+            [Path(reading.aoi or ""), *labels.files],
+        )
+    objective = SceneObjective(card, starts_small=not parent and not teacher)
+    run_training(console, request, objective, parent, chips, inputs, teacher)
+
+
+def _settings(
+    asked: Mapping[str, Any], architecture: str | None, owner: str, model: str | None
+) -> dict[str, Any]:
+    """Those of the `asked` settings that were given. They belong to the architecture `owner`."""
+    settings = {name: value for name, value in asked.items() if value}
+    if model and (settings or architecture):
+        raise click.UsageError("--model fixes the architecture and its settings.")
+    if settings and architecture != owner:
+        raise click.UsageError(f"Those settings are for --architecture {owner}.")
+    return settings
 
 
 def _inputs(examples: Sequence["Example"], aoi: str | None) -> list[Path]:

@@ -3,7 +3,7 @@
 import logging
 import os
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,10 +12,12 @@ import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console
+from rsgeo.errors import ModelError
 from rsgeo.extras import TRAINING_MODULES, require_torch
-from rsgeo.files import check_writable
+from rsgeo.files import check_writable, stamp
 
 if TYPE_CHECKING:
+    from rsgeo.models.card import Card
     from rsgeo.models.file import Model
     from rsgeo.training.loop import Schedule
     from rsgeo.training.objective import Objective
@@ -36,14 +38,16 @@ shared_options = options.together(
     options.model("Fine-tune this model.  [default: start from ImageNet weights]"),
     click.option("--from-scratch", is_flag=True, help="Start from random weights; no download."),
     click.option(
-        "--minutes", type=options.POSITIVE, default=30, help="Time budget.  [default: 30]"
+        "--minutes",
+        type=options.POSITIVE,
+        help="Time budget.  [default: 30; 1 to fine-tune a scene model]",
     ),
     click.option("--steps", type=click.IntRange(1), help="A budget in steps, to repeat exactly."),
     click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True),
     click.option(
         "--learning-rate", type=options.POSITIVE, help="[default: 2e-3; 5e-4 with --model]"
     ),
-    click.option("--batch-size", type=click.IntRange(1, 1024), default=8, show_default=True),
+    click.option("--batch-size", type=click.IntRange(1, 1024), help="[default: 8; 32 for scenes]"),
     click.option(
         "--weight",
         metavar="FOLDER=FACTOR",
@@ -62,6 +66,10 @@ shared_options = options.together(
     options.overwrite,
 )
 
+teacher_option = click.option(
+    "--teacher", metavar="NAME|PATH", help="Also learn this model's answers (distillation)."
+)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -72,11 +80,11 @@ class Request:
     labels: Path | None
     model: str | None
     from_scratch: bool
-    minutes: float
+    minutes: float | None
     steps: int | None
     seed: int
     learning_rate: float | None
-    batch_size: int
+    batch_size: int | None
     weight: dict[str, float]
     credit: tuple[str, ...]
     terms: str | None
@@ -127,6 +135,7 @@ def run_training(
     parent: "Model | None",
     chips: "Iterator[Chip] | None",
     inputs: Sequence[Path],
+    teacher: str | None = None,
 ) -> None:
     """Train on `chips`, which are cut from `inputs`, or else on the request's pack."""
     from rsgeo.engine.devices import choose_device, core_count
@@ -142,28 +151,43 @@ def run_training(
         return
     context = click.get_current_context()
     pretrained = not parent and not request.from_scratch
+    tutor = _teacher(teacher, card) if teacher else None
     start = [ARCHITECTURES[card.architecture].pretraining] if pretrained else []
     card = replace(
         card,
         name=output.stem,
-        data=list(dict.fromkeys([*card.data, *request.credit, *start])),
+        data=list(
+            dict.fromkeys(
+                [*card.data, *request.credit, *start, *(tutor.card.data if tutor else [])]
+            )
+        ),
         terms=request.terms or card.terms,
-        non_commercial=request.non_commercial or card.non_commercial,
+        non_commercial=request.non_commercial
+        or card.non_commercial
+        or bool(tutor and tutor.card.non_commercial),
         commands=[*card.commands, _command_line(context)],
     )
     rate = request.learning_rate or (5e-4 if parent else 2e-3)
     schedule = Schedule(
-        request.minutes, request.steps, rate, request.batch_size, request.seed, request.weight
+        request.minutes or 30,
+        request.steps,
+        rate,
+        request.batch_size or 8,
+        request.seed,
+        request.weight,
     )
     device = choose_device(request.device)
     # Runs that differ only in these continue from one checkpoint.
     free = (*_NOT_RECORDED, "minutes", "steps", "device", "workers")
-    identity = f"{_command_line(context, free)} {_stamp([*inputs, *request.data])}"
+    identity = (
+        f"{_command_line(context, free)} {[stamp(path) for path in (*inputs, *request.data)]}"
+    )
     run = Run(
         card,
         objective,
         schedule,
         parent,
+        tutor,
         pretrained,
         identity,
         device,
@@ -184,9 +208,13 @@ def run_training(
     )
 
 
-def _stamp(paths: Iterable[Path]) -> str:
-    files = [path for path in paths if path.is_file()]
-    return str([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+def _teacher(name: str, card: "Card") -> "Model":
+    from rsgeo.models.catalogue import load_model
+
+    teacher = load_model(name, card.task)
+    if teacher.card.classes != card.classes:
+        raise ModelError(f"--teacher {name} knows other classes than those in the labels.")
+    return teacher
 
 
 def _reporter(
@@ -218,7 +246,7 @@ def _command_line(context: click.Context, left_out: Sequence[str] = _NOT_RECORDE
             value = tuple(f"{key}={each}".lstrip("=") for key, each in value.items())
         for each in value if isinstance(value, tuple) else (value,):
             words += parameter.opts[:1] if isinstance(parameter, click.Option) else []
-            if isinstance(each, Path) or name in ("model", "aoi"):
+            if isinstance(each, Path) or name in ("model", "teacher", "aoi"):
                 words.append(Path(each).absolute().name)
             elif each is not True:
                 words.append(",".join(map(str, each)) if isinstance(each, list) else str(each))

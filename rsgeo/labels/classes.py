@@ -1,6 +1,7 @@
 """Class names, and the sizes of the common classes."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 
@@ -29,6 +30,11 @@ def kind_of(name: str, gsd: float = _USUAL_GSD) -> Kind:
 def class_name(text: str) -> str:
     """One spelling for "Small vehicle", "small_vehicle" and "small-vehicle"."""
     return re.sub(r"[\s_-]+", "-", text.strip().lower())
+
+
+def scene_key(text: str) -> str:
+    """The same for "Dense residential", "dense_residential" and "DenseResidential"."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", text).casefold())
 
 
 def field_name(name: str) -> str:

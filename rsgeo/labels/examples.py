@@ -1,5 +1,6 @@
 """Finding images and their labels in the folders that users have."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rsgeo.errors import DataError
+from rsgeo.files import split_layer
 from rsgeo.labels.annotations import coco_images
 from rsgeo.raster import vectors
 
@@ -76,8 +78,22 @@ def place_names(examples: Sequence[Example]) -> dict[Path, str]:
     }
 
 
+def image_files(folder: Path) -> list[Path]:
+    """The rasters in a folder and below it, but for hidden ones."""
+    files = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += [Path(parent, name) for name in names]
+    return _files(files, RASTER_SUFFIXES)
+
+
+def split_named(text: str) -> str | None:
+    match = _SPLIT_FOLDER.fullmatch(text.lower())
+    return match[1] if match else None
+
+
 def is_vector(path: Path) -> bool:
-    return vectors.split_layer(path)[0].suffix.lower() in vectors.SUFFIXES
+    return split_layer(path)[0].suffix.lower() in vectors.SUFFIXES
 
 
 def _in_tree(root: Path, labels: Path | None, suffixes: tuple[str, ...]) -> list[Example]:
@@ -95,7 +111,7 @@ def _pair(
     images: list[Path], folder: Path, labels: Path | None, suffixes: tuple[str, ...]
 ) -> list[Example]:
     place, split = _place_and_split(folder)
-    if labels and not vectors.split_layer(labels)[0].exists():
+    if labels and not split_layer(labels)[0].exists():
         raise DataError(f"{labels} does not exist.")
     candidates = [labels] if labels else _label_files(folder, suffixes)
     by_stem = {_key(file): file for file in candidates}
@@ -166,8 +182,8 @@ def _place_and_split(folder: Path) -> tuple[Path, str | None]:
     split = None
     while True:
         name = folder.name.lower()
-        if not split and (match := _SPLIT_FOLDER.fullmatch(name)):
-            split = match[1]
+        if not split and split_named(name):
+            split = split_named(name)
         elif name not in _IMAGE_FOLDERS:
             return folder, split
         folder = folder.parent

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsgeo.labels.examples import for_folder
+from rsgeo.raster.aoi import open_cells
+from rsgeo.raster.scenes import CellReader
 from rsgeo.raster.source import Source, open_source
 
 
@@ -20,3 +22,10 @@ class DataOptions:
         """`recorded_gsd` is the pixel size that the image's own labels give."""
         gsd = recorded_gsd or for_folder(self.gsd, image)
         return open_source(image, bands=self.bands, crs=self.crs, gsd=gsd)
+
+    def open_chip(self, image: Path) -> Source:
+        """A chip is labelled whole, so its place and pixel size do not matter."""
+        return open_source(image, bands=self.bands, gsd=1.0)
+
+    def open_cells(self, image: Path, cell: float, side: int) -> CellReader:
+        return open_cells(self.open(image), cell, side, self.aoi)

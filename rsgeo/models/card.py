@@ -33,7 +33,7 @@ class Card:
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
-        sizes = (self.window, self.overlap, self.size_multiple, self.stride)
+        sizes = (self.window, self.overlap + 1, self.size_multiple, self.stride)
         if not (
             all(isinstance(size, int) and 0 < size <= 4096 for size in sizes)
             and 2 * self.overlap <= self.window
@@ -46,6 +46,10 @@ class Card:
         finest, coarsest = self.gsd_range
         if not 0 < finest <= self.gsd <= coarsest:
             raise ValueError("its pixel size lies outside its own range")
+
+    @property
+    def window_m(self) -> float:
+        return round(self.gsd * self.window, 6)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False)

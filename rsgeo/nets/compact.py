@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
-import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
-BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+from rsgeo.nets.backbones import MOBILENET_CREDIT, mobilenet
+from rsgeo.nets.body import Body
+
 _STAGE_CHANNELS = (32, 64, 96, 128)  # at strides 4, 8, 16 and 32
 _RARE_CLASS_BIAS = -4.0
 
@@ -36,11 +36,10 @@ class _Level(nn.Module):
         return features
 
 
-class Compact(nn.Module):
+class Compact(Body):
     """Gives one logit per class at half the input's resolution."""
 
-    pretraining = "Initial weights: MobileNetV4 from timm (Apache-2.0), trained on ImageNet-1k"
-    backbone_rate = 1.0
+    pretraining = MOBILENET_CREDIT
 
     def __init__(
         self,
@@ -50,7 +49,7 @@ class Compact(nn.Module):
         dilations: Sequence[Sequence[int]],
     ) -> None:
         super().__init__()
-        backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained)
+        backbone = mobilenet(pretrained)
         self.size_multiple = 2 ** (len(widths) + 1)
         self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1)
         self.stages = nn.ModuleList(backbone.blocks[: len(widths)])
@@ -64,10 +63,6 @@ class Compact(nn.Module):
         self.levels = nn.ModuleList(_Level(*level) for level in zip(widths, dilations, strict=True))
         self.head = nn.Conv2d(widths[0], 4 * classes, 3, padding=1)
         self.head.get_parameter("bias").data.fill_(_RARE_CLASS_BIAS)
-
-    @staticmethod
-    def activate(raw: Tensor) -> Tensor:
-        return raw.sigmoid()
 
     def forward(self, image: Tensor) -> Tensor:
         features = self.stem(image)

@@ -6,12 +6,16 @@ from torch import Tensor, nn
 from rsgeo.errors import ModelError
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
+from rsgeo.nets.body import Body
 from rsgeo.nets.compact import Compact
+from rsgeo.nets.compact_scenes import CompactScenes
+from rsgeo.nets.stmsf import STMSF
 from rsgeo.nets.swincounter import SwinCounter
 
-# Each has a pretrained `stem` and `stages`, and a `head` whose outputs are grouped by class.
-ARCHITECTURES: dict[str, type[Compact | SwinCounter]] = {
+ARCHITECTURES: dict[str, type[Body]] = {
     "compact": Compact,
+    "compact-scenes": CompactScenes,
+    "stmsf": STMSF,
     "swincounter": SwinCounter,
 }
 
@@ -61,8 +65,9 @@ def adapt_network(model: Model, card: Card) -> Network:
     for name, fresh in network.body.head.state_dict(prefix="body.head.").items():
         axis = int(isinstance(network.body.head, nn.ConvTranspose2d) and fresh.ndim > 1)
         old = weights[name].chunk(len(known), axis)
-        # A new class starts as the first known one: both are objects on a background.
-        parts = [old[known.index(each) if each in known else 0] for each in card.classes]
+        # A new kind of object starts as the first known one; a new kind of scene, with no evidence.
+        new = old[0] * network.body.has_background
+        parts = [old[known.index(each)] if each in known else new for each in card.classes]
         weights[name] = torch.cat(parts, axis)
     network.load_state_dict(weights)
     return network

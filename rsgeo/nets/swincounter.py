@@ -1,19 +1,16 @@
 """SwinCounter: three Swin stages, multi-scale feature fusion twice, and a density head."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rsgeo.nets.backbones import SWIN_CHANNELS, SWIN_CREDIT, swin
+from rsgeo.nets.body import Body
+
 FUSIONS = ("msff", "add", "none")
-_STAGE_CHANNELS = (96, 192, 384)  # at strides 4, 8 and 16
-_BACKBONES = {
-    6: "swin_tiny_patch4_window7_224.ms_in1k",
-    18: "swin_small_patch4_window7_224.ms_in1k",
-}
+_STAGE_CHANNELS = SWIN_CHANNELS[:3]  # at strides 4, 8 and 16
 
 
 def _fusion_block(channels: int) -> nn.Sequential:
@@ -55,10 +52,10 @@ class MultiScaleFusion(nn.Module):
         return [b(x + total) for b, x, total in zip(self.gather, scales, sums, strict=True)]
 
 
-class SwinCounter(nn.Module):
+class SwinCounter(Body):
     """Gives each class's heat at the input's resolution."""
 
-    pretraining = "Initial weights: Swin Transformer from timm (MIT), trained on ImageNet-1k"
+    pretraining = SWIN_CREDIT
     backbone_rate = 0.15  # a pretrained transformer bears far less than the new layers need
     size_multiple = 16
 
@@ -74,16 +71,7 @@ class SwinCounter(nn.Module):
         super().__init__()
         if fusion not in FUSIONS:
             raise ValueError(f"unknown fusion {fusion!r}")
-        backbone: Any = timm.create_model(
-            _BACKBONES[18 if depths[2] > 6 else 6],
-            pretrained=pretrained,
-            pretrained_strict=False,
-            depths=(*depths, 2),
-            window_size=attention_window,
-            img_size=448,
-            strict_img_size=False,
-            drop_path_rate=0.0,
-        )
+        backbone = swin(pretrained, (*depths, 2), attention_window)
         self.fusion = fusion
         self.stem = backbone.patch_embed
         self.stages = nn.ModuleList(backbone.layers[:3])
@@ -122,4 +110,5 @@ class SwinCounter(nn.Module):
         elif self.fusion == "add":
             scales = _summed_across_scales(scales)
         joined = torch.cat([_at_level(x, own, 0) for own, x in enumerate(scales)], dim=1)
-        return self.head(self.neck(joined))
+        heat: Tensor = self.head(self.neck(joined))
+        return heat

@@ -10,10 +10,12 @@ import shapely
 from rasterio.crs import CRS
 
 from rsgeo.errors import DataError
-from rsgeo.raster.grid import Box, ground_grid
+from rsgeo.files import split_layer
+from rsgeo.raster.grid import Box, Grid, ground_grid
 from rsgeo.raster.reader import GridReader
+from rsgeo.raster.scenes import CellReader
 from rsgeo.raster.source import Source
-from rsgeo.raster.vectors import Shapes, read_shapes, split_layer
+from rsgeo.raster.vectors import Shapes, read_shapes
 
 AoiInput: TypeAlias = str | os.PathLike[str] | Sequence[float]
 
@@ -24,9 +26,19 @@ class AoiMissesError(DataError):
 
 def open_reader(source: Source, gsd: float, aoi: AoiInput | None = None) -> GridReader:
     """A reader of the source at `gsd` metres a pixel, on a grid cropped to `aoi`."""
-    grid = ground_grid(source, gsd)
+    return GridReader(source, *_bounded(source, ground_grid(source, gsd), aoi, 1))
+
+
+def open_cells(source: Source, cell: float, side: int, aoi: AoiInput | None = None) -> CellReader:
+    """A reader of whole cells of `cell` metres, each `side` pixels wide."""
+    return CellReader(source, *_bounded(source, ground_grid(source, cell / side, side), aoi, side))
+
+
+def _bounded(
+    source: Source, grid: Grid, aoi: AoiInput | None, multiple: int
+) -> tuple[Grid, shapely.Geometry | None]:
     if aoi is None:
-        return GridReader(source, grid)
+        return grid, None
     polygons = read_aoi(aoi, source.georeference.crs).on_grid(grid)
     area = shapely.union_all(shapely.make_valid(polygons))
     area &= shapely.box(0, 0, grid.width, grid.height)
@@ -36,8 +48,9 @@ def open_reader(source: Source, gsd: float, aoi: AoiInput | None = None) -> Grid
         )
     left, top, right, bottom = area.bounds
     box = Box(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right))
+    box = box.coarsened(multiple).scaled(multiple)
     corner = np.array([box.left, box.top])
-    return GridReader(source, grid.cropped(box), shapely.transform(area, lambda xy: xy - corner))
+    return grid.cropped(box), shapely.transform(area, lambda xy: xy - corner)
 
 
 def read_aoi(aoi: AoiInput, box_crs: CRS | None) -> Shapes:

@@ -42,6 +42,9 @@ class Box:
         bottom, right = -(-self.bottom // factor), -(-self.right // factor)
         return Box(self.top // factor, self.left // factor, bottom, right)
 
+    def scaled(self, factor: int) -> "Box":
+        return Box(self.top * factor, self.left * factor, self.bottom * factor, self.right * factor)
+
     def __and__(self, other: "Box") -> "Box":
         top, left = max(self.top, other.top), max(self.left, other.left)
         bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
@@ -102,8 +105,11 @@ class Grid:
         return shapely.transform(geometries, move)
 
 
-def ground_grid(source: Source, gsd: float) -> Grid:
-    """The grid of about `gsd` metres a pixel that covers the source."""
+def ground_grid(source: Source, gsd: float, cell_pixels: int | None = None) -> Grid:
+    """The grid of about `gsd` metres a pixel that covers the source.
+
+    With `cell_pixels` it holds whole cells of that side, which lie on multiples of their size.
+    """
     place = source.georeference
     steps = np.linspace(0, 1, 17)
     xs, ys = transform_points(
@@ -111,12 +117,16 @@ def ground_grid(source: Source, gsd: float) -> Grid:
     )
     if _is_true_to_scale(place):
         crs, metres_per_unit = place.crs, place.pixel_size[0] / place.map_pixel_size[0]
+        if cell_pixels and crs and place.on_earth:  # the local scale differs between neighbours
+            metres_per_unit = crs.linear_units_factor[1]
     else:
         crs, metres_per_unit = _utm_zone(place.crs, xs[8, 8], ys[8, 8]), 1.0
         xs, ys = reproject_points(place.crs, crs, xs, ys)
     step = gsd / metres_per_unit
+    if cell_pixels:
+        xs, ys = (_on_multiples(axis, step * cell_pixels, step / 2) for axis in (xs, ys))
     # Pixels that nearly fit are kept as they are: resampling would only blur them.
-    if crs == place.crs and math.isclose(place.map_pixel_size[0], step, rel_tol=_SCALE_TOLERANCE):
+    elif crs == place.crs and math.isclose(place.map_pixel_size[0], step, rel_tol=_SCALE_TOLERANCE):
         step = place.map_pixel_size[0]
     width, height = (max(1, round(float(np.ptp(axis)) / step)) for axis in (xs, ys))
     transform = Affine(step, 0, xs.min(), 0, -step, ys.max())
@@ -130,6 +140,11 @@ def metre_grid(crs: CRS | None, centre: Array, metres_per_unit: float | None) ->
     if not metres_per_unit:
         raise DataError("The layers have no CRS. Give the metres in one of their units as --gsd.")
     return Grid(None, Affine.scale(1 / metres_per_unit), 0, 0, 1.0)
+
+
+def _on_multiples(values: Array, size: float, slack: float) -> Array:
+    first = math.floor((values.min() + slack) / size)
+    return np.array([first, max(first + 1, math.ceil((values.max() - slack) / size))]) * size
 
 
 def _is_true_to_scale(place: Georeference) -> bool:

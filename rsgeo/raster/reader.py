@@ -55,7 +55,7 @@ class GridReader:
         wanted = self.in_area(inner) if inner.area else None
         if wanted is not None and wanted.any() and (found := self._resample(inner, pool)):
             planes, inside = found
-            shown = wanted & inside & ~wide_areas(planes[-1] < 128, _MIN_HOLE)
+            shown = wanted & inside & shown_pixels(planes[-1])
             valid[inner.within(box)] = shown
             rgb[:, *inner.within(box)] = planes[:-1] if shown.all() else planes[:-1] * shown
         return Pixels(rgb, valid)
@@ -110,6 +110,10 @@ class GridReader:
         moved = Box(box.top + lower, box.left + right, box.bottom + lower, box.right + right)
         fits = max(np.abs(across - right).max(), np.abs(down - lower).max()) < 0.02
         return moved if fits and moved & self._shrunk.box == moved else None
+
+
+def shown_pixels(validity_plane: Array) -> Array:
+    return ~wide_areas(validity_plane < 128, _MIN_HOLE)
 
 
 def burn(geometries: list[shapely.Geometry], box: Box) -> Array:

@@ -15,6 +15,7 @@ from rasterio.warp import transform_bounds
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
+from rsgeo.files import split_layer, stamp
 from rsgeo.raster.grid import Grid
 
 if TYPE_CHECKING:
@@ -90,12 +91,6 @@ def read_objects(
     )
 
 
-def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str]:
-    """The file and the layer of "file.gpkg|layername=wards", which is how QGIS names one."""
-    file, _, layer = os.fspath(path).partition("|layername=")
-    return Path(file), layer
-
-
 def read_layer(
     path: str | os.PathLike[str], kinds: tuple[str, ...], layer: str | None = None
 ) -> "GeoDataFrame":
@@ -103,10 +98,7 @@ def read_layer(
     path, named = split_layer(path)
     if not path.exists():
         raise DataError(f"{path} does not exist.")
-    # QGIS keeps a GeoPackage's latest edits beside it, and a Shapefile's fields lie there too.
-    files = (path, path.with_name(f"{path.name}-wal"), path.with_suffix(".dbf"))
-    stamp = tuple((file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.exists())
-    return _read_layer(path.absolute(), kinds, named or layer, stamp)
+    return _read_layer(path.absolute(), kinds, named or layer, stamp(path))
 
 
 @lru_cache(maxsize=2)

@@ -23,10 +23,15 @@ class Turn:
 
     @staticmethod
     def at_random(
-        chip: Chip, size: int, max_zoom: float, random: Generator, near: Array | None = None
+        chip: Chip,
+        size: int,
+        max_zoom: float,
+        random: Generator,
+        near: Array | None = None,
+        share_along_compass: float = 0.2,
     ) -> "Turn":
         zoom = max_zoom ** random.triangular(-1, 0, 1)
-        angle = _angle(random, share_along_compass=0.2)
+        angle = _angle(random, share_along_compass)
         cos, sin = math.cos(angle), math.sin(angle)
         linear = np.array([[cos, -sin], [sin, cos]]) * [random.choice([-1, 1]), 1] / zoom
         extent = np.array(chip.labels.shape[::-1])
@@ -57,7 +62,7 @@ def restyled(
     size = len(image)
     if random.random() < 0.15:
         image = _shadowed(image, random)
-    image = _recoloured(image, random, strength)
+    image = recoloured(image, random, strength)
     image = _refocused(image, random)
     if random.random() < 0.15:
         noise = random.standard_normal((size, size, 1), np.float32) * random.uniform(2, 9)
@@ -73,7 +78,7 @@ def _angle(random: Generator, share_along_compass: float) -> float:
     return float(quarters * math.pi / 2)
 
 
-def _recoloured(image: Array, random: Generator, strength: float) -> Array:
+def recoloured(image: Array, random: Generator, strength: float) -> Array:
     saturation = 0 if random.random() < 0.1 else math.exp(strength * random.uniform(-0.8, 0.7))
     mixing = saturation * np.eye(3) + (1 - saturation) * _LUMINANCE
     tint = strength if saturation else 0
@@ -90,12 +95,15 @@ def _recoloured(image: Array, random: Generator, strength: float) -> Array:
     return cv2.LUT(image, (curve * 255).round().astype(np.uint8)[None])
 
 
+def coarsened(image: Array, factor: float) -> Array:
+    coarse = cv2.resize(image, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+    return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
 def _refocused(image: Array, random: Generator) -> Array:
     chance = random.random()
     if chance < 0.15:
-        shrink = 1 / random.uniform(1.3, 2.6)
-        coarse = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        return coarsened(image, random.uniform(1.3, 2.6))
     if chance < 0.4:
         amount = random.uniform(0.3, 1.3)
         return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (5, 5), 1), -amount, 0)

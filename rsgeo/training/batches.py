@@ -9,13 +9,12 @@ from torch import Tensor
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
-from rsgeo.training.augment import restyled
 from rsgeo.training.objective import Objective
 from rsgeo.training.pack import Pack
 
 
 class Batches:
-    """A batch depends on the seed and its step alone, so a resumed run sees the same ones."""
+    """A batch depends on the seed, its step and the checkpoint, so a resumed run sees the same."""
 
     def __init__(
         self, pack: Pack, objective: Objective, size: int, seed: int, weights: Mapping[str, float]
@@ -45,4 +44,4 @@ class Batches:
         while True:
             number = int(np.searchsorted(self._limits, random.random() * self._limits[-1], "right"))
             if crop := self._objective.crop(self._pack.chip(number), random):
-                return restyled(*crop, random, random.choice(self._objective.colour_strengths))
+                return self._objective.restyle(*crop, random)

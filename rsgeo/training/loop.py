@@ -3,8 +3,9 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ from torch import Tensor
 
 from rsgeo.errors import RsgeoError
 from rsgeo.training.batches import Batches
-from rsgeo.training.pack import Pack
+from rsgeo.training.pack import Chip, Pack
 from rsgeo.training.state import History, TrainingState
 
 _WARM_UP_STEPS = 100
 _VALIDATIONS = 10
 _MAX_VALIDATION_SHARE = 0.05
+_VALIDATION_BATCH_PIXELS = 500_000
 _CHECKPOINT_SECONDS = 60
 # A longer step was a sleeping laptop or a stopped process, and is not charged to the budget.
 _LONGEST_STEP_SECONDS = 20
@@ -55,13 +57,16 @@ def fit(
         started = time.monotonic()
         warm_up = min(1, max((history.step + 1) / _WARM_UP_STEPS, done * 10))
         state.set_rate(schedule.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2)
+        state.objective.share_done = done
         losses.append(_step(state, *batches.at(history.step)))
         history.seconds += min(time.monotonic() - started, _LONGEST_STEP_SECONDS)
         now_done = schedule.share_done(history)
         is_due = int(now_done * _VALIDATIONS) > int(done * _VALIDATIONS)
         if schedule.steps:  # counted in crops, since the clock would not repeat
             steps_since = history.step - (history.validations or [{"step": 0}])[-1]["step"]
-            is_cheap = steps_since * schedule.batch_size > 20 * len(pack.numbers("val"))
+            is_cheap = steps_since * schedule.batch_size > 20 * len(
+                _validation_numbers(state, pack)
+            )
         else:
             is_cheap = validation_seconds < _MAX_VALIDATION_SHARE * (history.seconds - validated_at)
         if now_done < 1 and is_due and is_cheap:
@@ -86,13 +91,13 @@ def validate(state: TrainingState, pack: Pack, loss: float | None) -> None:
     history, objective = state.history, state.objective
     device, multiple = state.network.mean.device, state.network.body.size_multiple
     tallies: dict[str, list[Any]] = defaultdict(list)
-    for number in pack.numbers("val"):
-        chip = pack.chip(number)
-        padding = [(0, -side % multiple) for side in chip.labels.shape]
-        image = torch.from_numpy(np.pad(chip.image, [*padding, (0, 0)])[None]).permute(0, 3, 1, 2)
+    for chips in _alike_together(map(pack.chip, _validation_numbers(state, pack))):
+        padding = [(0, -side % multiple) for side in chips[0].labels.shape]
+        images = np.pad([chip.image for chip in chips], [(0, 0), *padding, (0, 0)])
         with _mixed_precision(device):
-            output = state.average(image.to(device))
-        tallies[chip.place].append(objective.tally(output[0].contiguous().cpu().numpy(), chip))
+            outputs = state.average(torch.from_numpy(images).permute(0, 3, 1, 2).to(device))
+        for chip, output in zip(chips, outputs.contiguous().cpu().numpy(), strict=True):
+            tallies[chip.place].append(objective.tally(output, chip))
     scores = {f"score/{place}": objective.score(of_place) for place, of_place in tallies.items()}
     row = {"step": history.step, "minutes": history.seconds / 60}
     row |= {} if loss is None else {"loss": loss}
@@ -102,11 +107,28 @@ def validate(state: TrainingState, pack: Pack, loss: float | None) -> None:
         history.calibration = objective.calibration(tallies)
 
 
+def _validation_numbers(state: TrainingState, pack: Pack) -> list[int]:
+    numbers = pack.numbers("val")
+    return numbers[
+        :: math.ceil(len(numbers) / (state.objective.max_validation_chips or math.inf)) or 1
+    ]
+
+
+def _alike_together(chips: Iterable[Chip]) -> Iterator[list[Chip]]:
+    for shape, alike in groupby(chips, lambda chip: chip.labels.shape):
+        while batch := list(islice(alike, max(1, _VALIDATION_BATCH_PIXELS // math.prod(shape)))):
+            yield batch
+
+
 def _step(state: TrainingState, images: Tensor, targets: Tensor) -> float:
     device = state.network.mean.device
     with _mixed_precision(device):
         raw = state.network.raw(images.to(device))
     loss = state.objective(raw, targets.to(device))
+    if state.teacher:
+        with torch.no_grad(), _mixed_precision(device):
+            taught = state.teacher.raw(images.to(device))
+        loss = loss + state.objective.imitation(raw, taught)
     if not math.isfinite(value := loss.item()):
         raise RsgeoError("Training diverged. Try a lower --learning-rate.")
     state.optimizer.zero_grad()

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.nn import functional
 
 from rsgeo.arrays import Array
 from rsgeo.models.card import Card
+from rsgeo.training.augment import restyled
 from rsgeo.training.pack import Chip, Entry
 
 
@@ -18,6 +20,8 @@ class Objective(nn.Module, ABC):
 
     score_name: str
     colour_strengths: tuple[float, ...]
+    max_validation_chips: int | None = None
+    share_done = 0.0  # of the run
 
     def __init__(self, card: Card) -> None:
         super().__init__()
@@ -31,9 +35,17 @@ class Objective(nn.Module, ABC):
     def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array] | None:
         """A random image and its target, in which 0 is unlabelled; None to draw another chip."""
 
+    def restyle(self, image: Array, target: Array, random: Generator) -> tuple[Array, Array]:
+        return restyled(image, target, random, random.choice(self.colour_strengths))
+
     @abstractmethod
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
         """The loss of the network's output before its activation."""
+
+    def imitation(self, raw: Tensor, taught: Tensor) -> Tensor:
+        """The loss against a teacher's output before its activation."""
+        wanted = functional.adaptive_avg_pool2d(taught.sigmoid(), (raw.shape[2], raw.shape[3]))
+        return 4 * functional.binary_cross_entropy_with_logits(raw, wanted)
 
     @abstractmethod
     def tally(self, field: Array, chip: Chip) -> Any:

@@ -37,6 +37,7 @@ class Chip:
     known_classes: tuple[int, ...] = (0,)  # the others are not labelled here, so not absent either
     place: str = ""
     split: str = "train"
+    number: int = 0  # in its pack
 
     @property
     def has_targets(self) -> bool:
@@ -117,6 +118,7 @@ class Pack:
                 tuple(entry.known_classes),
                 entry.place,
                 entry.split,
+                number,
             )
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
             raise DataError(f"{self.path} is damaged ({error}).") from error

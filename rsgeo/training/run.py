@@ -13,7 +13,7 @@ import torch
 from rsgeo.errors import DataError, ModelError
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
-from rsgeo.nets.factory import Network, adapt_network
+from rsgeo.nets.factory import Network, adapt_network, load_network
 from rsgeo.training.curve import draw_curve
 from rsgeo.training.export import export_model
 from rsgeo.training.loop import Schedule, fit, validate
@@ -30,6 +30,7 @@ class Run:
     objective: Objective
     schedule: Schedule
     parent: Model | None  # the model to fine-tune
+    teacher: Model | None  # a model whose answers are learned beside the labels
     pretrained: bool  # without a parent: ImageNet weights, or random ones
     identity: str  # changes whenever a checkpoint would no longer belong to this run
     device: str
@@ -44,7 +45,8 @@ def train(
     report: Callable[[float, History], None],
 ) -> History:
     """Train on a pack, or on chips, which are only cut if no earlier attempt has packed them."""
-    identity = f"{run.identity} {run.parent and run.parent.sha256}".encode()
+    models = [model.sha256 for model in (run.parent, run.teacher) if model]
+    identity = f"{run.identity} {models}".encode()
     work = output.with_name(f"{output.name}.training") / hashlib.sha256(identity).hexdigest()[:12]
     checkpoint = work / "checkpoint.safetensors"
     work.mkdir(parents=True, exist_ok=True)
@@ -88,20 +90,26 @@ def _open_pack(card: Card, data: Path | Iterator[Chip], work: Path) -> Pack:
 def _start(run: Run, checkpoint: Path) -> TrainingState:
     torch.set_num_threads(run.threads)
     torch.manual_seed(run.schedule.seed)
+    network = Network(run.card) if checkpoint.exists() else _initial_network(run)
+    for name in network.body.settled if run.parent or run.pretrained else ():
+        network.body.get_submodule(name).requires_grad_(False)
+    teacher = load_network(run.teacher) if run.teacher else None
+    state = TrainingState(network, run.objective, run.device, teacher)
     if checkpoint.exists():
-        state = TrainingState(Network(run.card), run.objective, run.device)
         state.restore(checkpoint)
         log.info("Resuming after %.1f minutes of training", state.history.seconds / 60)
-        return state
+    return state
+
+
+def _initial_network(run: Run) -> Network:
     if run.parent:
-        return TrainingState(adapt_network(run.parent, run.card), run.objective, run.device)
+        return adapt_network(run.parent, run.card)
     if run.pretrained:
         log.info("Downloading ImageNet weights from Hugging Face, unless they are cached")
     try:
-        network = Network(run.card, run.pretrained)
+        return Network(run.card, run.pretrained)
     except (OSError, RuntimeError) as error:
         raise ModelError(
             "Can't download the ImageNet weights. Check the connection, or fine-tune a shipped "
             "model with --model, which needs none."
         ) from error
-    return TrainingState(network, run.objective, run.device)

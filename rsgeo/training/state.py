@@ -35,7 +35,10 @@ class History:
 
 
 class TrainingState:
-    def __init__(self, network: Network, objective: Objective, device: str) -> None:
+    def __init__(
+        self, network: Network, objective: Objective, device: str, teacher: Network | None = None
+    ) -> None:
+        self.teacher = teacher and teacher.to(device)
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.objective = objective.to(device)
         self.average = copy.deepcopy(self.network).eval()

@@ -1,0 +1,172 @@
+"""Finding labelled scenes: a folder per class, a split list, or polygons on a raster."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from rsgeo.errors import DataError
+from rsgeo.labels.classes import scene_key
+from rsgeo.labels.examples import find_examples, image_files, is_vector, split_named
+from rsgeo.labels.options import DataOptions
+from rsgeo.labels.scene_polygons import cell_for, labelled_cells, read_polygons
+from rsgeo.models.card import Card
+from rsgeo.raster.grid import Box
+from rsgeo.raster.reader import Pixels
+from rsgeo.raster.scenes import CellReader, read_chip
+from rsgeo.tables import column_of, read_table
+
+_IMAGE_COLUMNS = ("image", "file", "filename", "path")
+_CLASS_COLUMNS = ("label", "class", "class_name", "category")
+
+
+@dataclass(frozen=True)
+class Scene:
+    image: Path
+    name: str  # of its class
+    split: str | None
+    box: Box | None = None  # a cell of the raster; without it, the whole image
+    polygon: int = 0  # cells of one polygon are alike
+
+
+class SceneLabels:
+    """The scenes in `data`, to be read as the pictures that the model of `card` takes."""
+
+    def __init__(
+        self,
+        data: Sequence[Path],
+        labels: Path | None,
+        split_list: Path | None,
+        options: DataOptions,
+        rename: Mapping[str, str],
+        card: Card,
+        cell: float | None,
+    ) -> None:
+        self._options, self._side = options, card.window
+        self.cell = cell or card.window_m
+        self.files = [path for path in (labels, split_list) if path]
+        if labels and not is_vector(labels):
+            raise DataError(f"--labels takes a polygon layer. Give {labels} as --split-list.")
+        if missing := [root for root in data if not root.exists()]:
+            raise DataError(f"{missing[0]} does not exist.")
+        if labels or all(root.is_file() and not _is_list(root) for root in data):
+            scenes = self._in_polygons(data, labels, cell)
+        elif options.aoi:
+            raise DataError("--aoi bounds a raster with polygons; chips are used whole.")
+        else:
+            scenes = [scene for root in data for scene in _chips(root, split_list)]
+        # "Forest" and "forest " are one class, spelt as it first was.
+        names = {scene_key(old): new.strip() for old, new in rename.items()}
+        spellings: dict[str, str] = {}
+        self.scenes = []
+        for scene in dict.fromkeys(scenes):
+            name = names.get(scene_key(scene.name), scene.name)
+            self.scenes.append(replace(scene, name=spellings.setdefault(scene_key(name), name)))
+        self.files += dict.fromkeys(scene.image for scene in scenes)
+
+    def read(self, scenes: Iterable[Scene]) -> Iterator[tuple[Scene, Pixels]]:
+        """Each scene that shows any ground, with its picture."""
+        for image, group in groupby(scenes, lambda scene: scene.image):
+            found = self._pictures(image, list(group))
+            yield from ((scene, pixels) for scene, pixels in found if pixels.valid.any())
+
+    def _pictures(self, image: Path, scenes: list[Scene]) -> Iterator[tuple[Scene, Pixels]]:
+        if scenes[0].box is None:
+            pixels = read_chip(self._options.open_chip(image), self._side)
+            yield from ((scene, pixels) for scene in scenes)
+        else:
+            with self._reader(image) as reader:
+                yield from ((scene, reader.read(scene.box)) for scene in scenes if scene.box)
+
+    def _reader(self, image: Path) -> CellReader:
+        return self._options.open_cells(image, self.cell, self._side)
+
+    def _in_polygons(
+        self, data: Sequence[Path], labels: Path | None, cell: float | None
+    ) -> list[Scene]:
+        examples = find_examples(data, labels)
+        self.files += [example.labels for example in examples]
+        drawn = [(each, *read_polygons(each, self._options)) for each in examples]
+        if not any(names for *_, names in drawn):
+            raise DataError("No polygon lies on the imagery. Check the labels' CRS, and --aoi.")
+        self.cell = cell or cell_for(np.concatenate([m for _, m, _ in drawn]), self.cell)
+        scenes = []
+        for example in (example for example, _, names in drawn if names):
+            with self._reader(example.image) as reader:
+                cells = labelled_cells(example, reader, self._side, self._options.layer)
+                scenes += [Scene(example.image, name, example.split, *at) for name, *at in cells]
+        return scenes
+
+
+def draw_fraction(scenes: Sequence[Scene], fraction: float, seed: int) -> list[bool]:
+    """Which scenes make up `fraction` of each class. Those set aside as val or test never do."""
+    random, drawn = np.random.default_rng(seed), [False] * len(scenes)
+    for name, numbers in sorted(by_class(scenes).items()):
+        free = [number for number in numbers if scenes[number].split in (None, "train")]
+        wanted = max(1, round(fraction * len(numbers)))
+        if wanted > len(free):
+            raise DataError(
+                f"--train-fraction asks for {wanted} scenes of {name}, and only {len(free)} are "
+                "in the train split."
+            )
+        for number in random.choice(free, wanted, replace=False):
+            drawn[number] = True
+    return drawn
+
+
+def by_class(scenes: Sequence[Scene]) -> dict[str, list[int]]:
+    numbers = defaultdict(list)
+    for number, scene in enumerate(scenes):
+        numbers[scene.name].append(number)
+    return numbers
+
+
+def _is_list(path: Path) -> bool:
+    return path.suffix.lower() == ".csv"
+
+
+def _chips(root: Path, split_list: Path | None) -> list[Scene]:
+    if _is_list(root):
+        return _listed(root, root.parent)
+    if split_list:
+        return _listed(split_list, root)
+    root, scenes = root.resolve(), []
+    for image in image_files(root):
+        folders = [root.name, *image.parent.relative_to(root).parts]
+        named = [name for name in folders[1:] if not split_named(name)]
+        if not named:
+            raise DataError(
+                f"{image} lies in no class's folder. Expected a folder per class, a --split-list, "
+                "or rasters with polygons given by --labels."
+            )
+        scenes.append(
+            Scene(image, named[-1].strip(), next(filter(None, map(split_named, folders)), None))
+        )
+    if not scenes:
+        raise DataError(f"Found no images in {root}. Expected a folder per class.")
+    return scenes
+
+
+def _listed(table: Path, root: Path) -> list[Scene]:
+    rows = read_table(table)
+    image_column, class_column = column_of(rows, _IMAGE_COLUMNS), column_of(rows, _CLASS_COLUMNS)
+    if not image_column:
+        raise DataError(
+            f"{table} needs rows under the heading image, and may have split and label."
+        )
+    scenes = []
+    for row in rows:
+        image = root / row[image_column].replace("\\", "/")
+        if not image.is_file():
+            raise DataError(f"{table} lists {row[image_column]}, which is not in {root}.")
+        split = split_named(row.get("split", ""))
+        if row.get("split") and not split:
+            raise DataError(f"{table} has the split {row['split']!r}. Use train, val or test.")
+        name = row[class_column] if class_column else image.absolute().parent.name
+        if not name:
+            raise DataError(f"{table} gives no {class_column} for {row[image_column]}.")
+        scenes.append(Scene(image, name, split))
+    return scenes

@@ -1,0 +1,30 @@
+"""The ImageNet networks that the architectures start from."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import timm
+
+MOBILENET_CREDIT = "Initial weights: MobileNetV4 from timm (Apache-2.0), trained on ImageNet-1k"
+SWIN_CREDIT = "Initial weights: Swin Transformer from timm (MIT), trained on ImageNet-22k and -1k"
+SWIN_CHANNELS = (96, 192, 384, 768)
+
+
+def mobilenet(pretrained: bool) -> Any:
+    return timm.create_model("mobilenetv4_conv_small.e2400_r224_in1k", pretrained=pretrained)
+
+
+def swin(pretrained: bool, depths: Sequence[int], window: int = 7, patch: int = 4) -> Any:
+    """Swin-T, or Swin-S if the third stage is deeper than Swin-T's. It takes any input size."""
+    size = "small" if depths[2] > 6 else "tiny"
+    return timm.create_model(
+        f"swin_{size}_patch4_window7_224.ms_in22k_ft_in1k",
+        pretrained=pretrained,
+        pretrained_strict=False,
+        depths=tuple(depths),
+        window_size=window,
+        patch_size=patch,
+        img_size=112 * patch,
+        strict_img_size=False,
+        drop_path_rate=0.0,
+    )

@@ -1,0 +1,18 @@
+"""What every architecture has in common."""
+
+from torch import Tensor, nn
+
+
+class Body(nn.Module):
+    """Has a pretrained `stem` and `stages`, and a `head` whose outputs are grouped by class."""
+
+    pretraining: str  # the credit for its initial weights
+    size_multiple: int
+    backbone_rate = 1.0  # the learning rate of the pretrained layers, as a share of the others'
+    settled: tuple[str, ...] = ()  # layers that are not trained further once pretrained
+    has_background = True  # whether its classes are things that lie on a background
+    head: nn.Module
+
+    @staticmethod
+    def activate(raw: Tensor) -> Tensor:
+        return raw.sigmoid()

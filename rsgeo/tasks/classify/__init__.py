@@ -1,0 +1,1 @@
+"""Scene labels: from a raster to a labelled grid."""

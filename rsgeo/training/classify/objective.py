@@ -1,0 +1,88 @@
+"""What a scene network is trained towards."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from rsgeo.arrays import Array
+from rsgeo.metrics.classes import fit_temperature
+from rsgeo.models.card import Card
+from rsgeo.training.augment import Turn, coarsened, recoloured
+from rsgeo.training.objective import Objective
+from rsgeo.training.pack import Chip, Entry
+
+_SMOOTHING = 0.05
+_TEACHING_TEMPERATURE = 2.0
+_MAX_ZOOM = 1.35
+_REMEMBERED_CHIPS = 2**17
+_MIN_CHANCE = 0.15
+# Small crops cost a quarter as much, and teach the first lessons as well: (share of time, pixels).
+_SMALL_CROPS = {"stmsf": (0.3, 112), "compact-scenes": (0.4, 128)}
+
+
+class SceneObjective(Objective):
+    """A target is (class, chip number). Chips that the network gets right are drawn less often."""
+
+    score_name = "accuracy"
+    colour_strengths = (0.1, 0.25, 0.5)
+    max_validation_chips = 2250
+    doubt: Tensor
+
+    def __init__(self, card: Card, starts_small: bool) -> None:
+        super().__init__(card)
+        self._small = _SMALL_CROPS[card.architecture] if starts_small else (0.0, 0)
+        self.register_buffer("doubt", torch.ones(_REMEMBERED_CHIPS))
+
+    def chances(self, entries: list[Entry]) -> Array:
+        """A class's share grows with the root of its size, so that rare classes are heard."""
+        classes = np.argmax([entry.objects for entry in entries], axis=1)
+        return np.bincount(classes)[classes] ** -0.5
+
+    def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array] | None:
+        slot = chip.number % _REMEMBERED_CHIPS
+        if random.random() > _MIN_CHANCE + 2 * float(self.doubt[slot]):
+            return None
+        until, small = self._small
+        side = self.card.window if self.share_done >= until else self.card.window * 4 // 5
+        turn = Turn.at_random(chip, side, _MAX_ZOOM, random, share_along_compass=0.7)
+        image = turn.image(chip.image, cv2.BORDER_REFLECT)
+        if side < self.card.window:
+            image = cv2.resize(image, (small, small), interpolation=cv2.INTER_AREA)
+        return image, np.array([int(chip.points[0, 2]), slot])
+
+    def restyle(self, image: Array, target: Array, random: Generator) -> tuple[Array, Array]:
+        if random.random() < 0.2:  # a cell of coarse imagery has few pixels
+            image = coarsened(image, len(image) / (36 * 4 ** random.random()) + 0.2)
+        return recoloured(image, random, random.choice(self.colour_strengths)), target
+
+    def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
+        logits, (classes, slots) = raw.mean((2, 3)), targets.unbind(1)
+        right = logits.detach().softmax(1).gather(1, classes[:, None])[:, 0]
+        self.doubt[slots] = 0.25 * self.doubt[slots] + 0.75 * (1 - right)
+        return functional.cross_entropy(logits, classes, label_smoothing=_SMOOTHING)
+
+    def imitation(self, raw: Tensor, taught: Tensor) -> Tensor:
+        own, wanted = (
+            (x.mean((2, 3)) / _TEACHING_TEMPERATURE).log_softmax(1) for x in (raw, taught)
+        )
+        divergence = functional.kl_div(own, wanted, reduction="batchmean", log_target=True)
+        return 3 * _TEACHING_TEMPERATURE**2 * divergence
+
+    def tally(self, field: Array, chip: Chip) -> tuple[Array, int]:
+        return field.mean(axis=(1, 2)), int(chip.points[0, 2])
+
+    def score(self, tallies: list[tuple[Array, int]]) -> float:
+        return float(np.mean([logits.argmax() == truth for logits, truth in tallies]))
+
+    def calibration(self, tallies: Mapping[str, list[Any]]) -> dict[str, Any]:
+        logits, truth = zip(*(pair for place in tallies.values() for pair in place), strict=True)
+        temperature = round(fit_temperature(np.array(logits), np.array(truth)), 4)
+        return {
+            "class_settings": {name: {"temperature": temperature} for name in self.card.classes}
+        }
