@@ -68,6 +68,7 @@ def seconds_for_points(count, folder):
     import rasterio
     from rasterio.transform import from_origin
 
+    from rsgeo.engine.executors import Threads
     from rsgeo.models.catalogue import load_model
     from rsgeo.output.vector import Layer, write_layers
     from rsgeo.raster.source import open_source
@@ -89,7 +90,9 @@ def seconds_for_points(count, folder):
         path, "w", "GTiff", side, side, 1, dtype="uint8", tiled=True, **place
     ) as flat:
         flat.write(np.full((1, side, side), 99, np.uint8))
-    job = Job(open_source(path), Predictor(load_model("trees-fast"), Dots(), os.cpu_count()))
+    job = Job(
+        open_source(path), Predictor(load_model("trees-fast"), Threads(Dots(), os.cpu_count()))
+    )
     import geopandas  # noqa: F401 (not to be timed)
 
     started = time.perf_counter()

@@ -6,17 +6,30 @@ from typing import TYPE_CHECKING, Any
 from rsgeo.errors import RsgeoError
 
 if TYPE_CHECKING:
+    from rsgeo.tasks.classify.api import classify_chips, classify_scenes
     from rsgeo.tasks.count.api import count_objects
     from rsgeo.tasks.roads.api import extract_roads
 
-__version__ = "0.1.0"
-__all__ = ["RsgeoError", "__version__", "count_objects", "extract_roads"]
+__version__ = "0.2.0"
+__all__ = [
+    "RsgeoError",
+    "__version__",
+    "classify_chips",
+    "classify_scenes",
+    "count_objects",
+    "extract_roads",
+]
 
 # Imported on first use, so that `rsgeo --help` loads no GDAL.
-_HOMES = {"count_objects": "rsgeo.tasks.count.api", "extract_roads": "rsgeo.tasks.roads.api"}
+_TASKS = {
+    "classify_chips": "classify",
+    "classify_scenes": "classify",
+    "count_objects": "count",
+    "extract_roads": "roads",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _TASKS:
         raise AttributeError(f"module 'rsgeo' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"rsgeo.tasks.{_TASKS[name]}.api"), name)

@@ -1,8 +1,13 @@
 """The errors that rsgeo raises. Each message names the cause and what to do next."""
 
+from rsgeo.redaction import redacted
+
 
 class RsgeoError(Exception):
     """Base of every error that the user can mend."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
 
 
 class RasterError(RsgeoError):

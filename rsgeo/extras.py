@@ -1,4 +1,4 @@
-"""The optional `torch` extra."""
+"""The optional extras, `torch` and `dask`."""
 
 from importlib.util import find_spec
 
@@ -16,3 +16,11 @@ def missing_modules(modules: tuple[str, ...] = RUNTIME_MODULES) -> list[str]:
 def require_torch(purpose: str, modules: tuple[str, ...] = RUNTIME_MODULES) -> None:
     if missing := missing_modules(modules):
         raise DeviceError(f"{purpose} needs {', '.join(missing)}: {INSTALL_TORCH}.")
+
+
+def require_dask() -> None:
+    if missing_modules(("distributed",)):
+        raise DeviceError(
+            "--scheduler needs Dask: run `pip install '.[dask]'` in rsgeo's folder to add the "
+            "rsgeo[dask] extra."
+        )

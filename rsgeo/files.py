@@ -1,6 +1,8 @@
 """Writing files so that they appear whole or not at all."""
 
+import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +12,7 @@ from rsgeo.errors import OutputError
 
 # Indexes, statistics and overviews that would go on describing a file after it is replaced.
 _SIDECARS = {
-    ".shp": (".prj", ".qpj", ".qix", ".sbn", ".sbx"),
+    ".shp": (".prj", ".qpj", ".qix", ".sbn", ".sbx", ".qmd"),
     ".tif": (".tif.aux.xml", ".tif.ovr"),
     ".tiff": (".tiff.aux.xml", ".tiff.ovr"),
 }
@@ -22,7 +24,7 @@ def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str]:
     return Path(file), layer
 
 
-def stamp(path: str | os.PathLike[str]) -> tuple[tuple[str, int, int], ...]:
+def stamp(path: str | os.PathLike[str]) -> tuple[tuple[str, int, int, int], ...]:
     """Changes whenever the file is edited."""
     file = split_layer(path)[0]
     if not file.is_file():
@@ -34,7 +36,9 @@ def stamp(path: str | os.PathLike[str]) -> tuple[tuple[str, int, int], ...]:
         file.with_suffix(".prj"),
     )
     files = [file, *filter(Path.exists, beside)]
-    return tuple((each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files)
+    states = ((each.name, each.stat()) for each in files)
+    # Copying tools restore the time of modification, but can't that of the last change.
+    return tuple((name, of.st_size, of.st_mtime_ns, of.st_ctime_ns) for name, of in states)
 
 
 def check_writable(path: Path, *, overwrite: bool) -> None:
@@ -52,21 +56,37 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
 def check_distinct(inputs: list[Path], outputs: list[Path]) -> None:
     """Refuse an output that would replace an input or another output."""
     for position, output in enumerate(outputs):
-        for other in [*inputs, *outputs[:position]]:
-            if output.resolve() == other.resolve() or (
-                output.exists() and other.exists() and output.samefile(other)
-            ):
-                role = "an input" if other in inputs else "another output"
-                raise OutputError(f"{output} is also {role} of this run. Choose another name.")
+        if output.exists() and any(is_same(output, other) for other in inputs):
+            raise OutputError(f"{output} is also an input of this run. Choose another name.")
+        if any(is_same(output, other) for other in outputs[:position]):
+            raise OutputError(f"{output} is also another output of this run. Choose another name.")
+
+
+def is_same(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return one.resolve() == other.resolve()
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a draft path. On success the draft and its sidecar files take their real places."""
     path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".rsgeo-") as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=_draft_prefix(path)) as folder:
         yield Path(folder) / path.name
         for suffix in _SIDECARS.get(path.suffix.lower(), ()) if path.exists() else ():
             path.with_suffix(suffix).unlink(missing_ok=True)
         for draft in sorted(Path(folder).iterdir(), key=lambda file: file.name == path.name):
             draft.replace(path.parent / draft.name)
+
+
+def clear_drafts(path: Path) -> None:
+    """Remove what a killed run left of its attempt to write `path`."""
+    path = path.resolve()
+    for folder in path.parent.glob(f"{_draft_prefix(path)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".rsgeo-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:10]}-"

@@ -8,12 +8,15 @@ from pathlib import Path
 from rsgeo.errors import DataError
 from rsgeo.files import staged
 
+MAX_BYTES = 128 * 2**20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def read_table(path: Path) -> list[dict[str, str]]:
     """The rows that hold anything, keyed by their lower-case headings."""
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise DataError(f"{path} is larger than {MAX_BYTES // 2**20} MiB, the limit for a CSV.")
         text = path.read_text(encoding="utf-8-sig")
         # Spreadsheets separate by semicolons where the decimal mark is a comma.
         separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)

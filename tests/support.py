@@ -14,6 +14,7 @@ from rasterio.features import rasterize
 from rasterio.transform import from_origin
 
 from rsgeo.cli.main import main
+from rsgeo.engine.executors import Threads
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
 from rsgeo.raster.source import open_source
@@ -59,7 +60,7 @@ class Mirror:
 
 def mirror_job(path, card=CARD, workers=2, batch_size=1, aoi=None, **changes):
     card = replace(card, **changes)
-    predictor = Predictor(Model(card, Path(), b""), Mirror(card, batch_size), workers)
+    predictor = Predictor(Model(card, Path(), b""), Threads(Mirror(card, batch_size), workers))
     return Job(open_source(path), predictor, aoi)
 
 

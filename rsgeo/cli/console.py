@@ -15,6 +15,7 @@ from typing import Any
 import click
 
 from rsgeo.errors import RsgeoError
+from rsgeo.redaction import redacted
 
 # In a log file every redraw of the bar stays, so it is redrawn seldom.
 _REDRAW_SECONDS = {True: 0.2, False: 15.0}
@@ -84,7 +85,7 @@ class _AboveTheBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        tqdm.write(self.format(record), file=sys.stderr)
+        tqdm.write(redacted(self.format(record)), file=sys.stderr)
 
 
 def with_console(command: Callable[..., None]) -> Callable[..., None]:
@@ -109,7 +110,7 @@ def with_console(command: Callable[..., None]) -> Callable[..., None]:
             command(Console(as_json, quiet), **options)
         except (RsgeoError, OSError) as error:
             log.debug("Where it failed:", exc_info=True)
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(redacted(str(error))) from error
         finally:
             signal.signal(signal.SIGTERM, previous)
 

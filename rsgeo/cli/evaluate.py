@@ -12,6 +12,8 @@ from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
 from rsgeo.errors import DataError
 from rsgeo.files import check_distinct, check_writable, staged
+from rsgeo.tasks.classify import DEFAULT_MODEL as DEFAULT_SCENE_MODEL
+from rsgeo.tasks.roads import DEFAULT_MODEL as DEFAULT_ROAD_MODEL
 
 if TYPE_CHECKING:
     from rsgeo.labels.examples import Example
@@ -27,6 +29,11 @@ _ROWS = {
     "line_recall": ("Line recall (5 m)", ".3f"),
     "line_f1": ("Line F1 (5 m)", ".3f"),
     "apls": ("APLS", ".3f"),
+    "scenes": ("Scenes", ",.0f"),
+    "accuracy": ("Overall accuracy", ".2%"),
+    "macro_f1": ("Macro F1", ".4f"),
+    "land_use_accuracy": ("Land-use accuracy", ".2%"),
+    "calibration_error": ("Calibration error", ".4f"),
     "true": ("True", ",.0f"),
     "counted": ("Counted", ",.0f"),
     "density_integral": ("Density integral", ",.0f"),
@@ -45,12 +52,18 @@ _shared_options = options.together(
     click.option(
         "--split",
         type=click.Choice(["train", "val", "test"]),
-        help="Which folder of a split data set to score.  [default: test, else val]",
+        help="Which part of a split data set to score.  [default: test, else val]",
     ),
-    options.threshold,
+    options.tta,
     options.device,
     options.workers,
 )
+
+
+def _plot_options(what: str, stem: str) -> options.Decorator:
+    help_text = f"Where to draw {what}.  [default: a new {stem}*.png in this folder]"
+    plot = click.option("--plot", type=options.file_ending(".png"), help=help_text)
+    return options.together(plot, options.overwrite)
 
 
 @click.group("eval")
@@ -60,7 +73,8 @@ def evaluate() -> None:
 
 @evaluate.command()
 @_shared_options
-@options.model("The model to score.", default="roads-fast")
+@options.model("The model to score.", default=DEFAULT_ROAD_MODEL)
+@options.threshold
 @with_console
 def roads(
     console: Console,
@@ -69,6 +83,7 @@ def roads(
     split: str | None,
     model: str,
     threshold: float | None,
+    tta: bool,
     device: str,
     workers: int | None,
     **reading: Any,
@@ -85,7 +100,7 @@ def roads(
     from rsgeo.labels.examples import choose_split, find_examples
     from rsgeo.labels.options import DataOptions
     from rsgeo.models.catalogue import load_model
-    from rsgeo.tasks.job import Predictor
+    from rsgeo.tasks.job import Compute
     from rsgeo.tasks.roads.evaluate import RoadScores, score_example, score_layers
 
     settings = DataOptions(**reading)
@@ -95,9 +110,9 @@ def roads(
         scores[data[0].name] = score_layers(data[0], truth, settings)
     else:
         examples = choose_split(find_examples(data, labels), split)
-        predictor = Predictor.start(load_model(model, "roads"), device, workers)
+        predictor = Compute(device, workers, tta).start(load_model(model, "roads"))
         level = predictor.threshold("road", threshold)
-        used = {"model": predictor.model.card.name, "device": predictor.runtime.name}
+        used = {"model": predictor.model.card.name, "device": predictor.executor.name}
 
         def score(example: "Example", place: str) -> None:
             scored = score_example(example, predictor, level, settings)
@@ -112,12 +127,8 @@ def roads(
 @options.classes("A class to score; may repeat.  [default: all that are labelled]")
 @options.rename
 @options.model("The model to score.  [default: the compact model of each class]")
-@click.option(
-    "--plot",
-    type=options.file_ending(".png"),
-    help="Where to draw counted against true.  [default: a new counts*.png in this folder]",
-)
-@options.overwrite
+@options.threshold
+@_plot_options("counted against true", "counts")
 @with_console
 def count(
     console: Console,
@@ -130,6 +141,7 @@ def count(
     plot: Path | None,
     overwrite: bool,
     threshold: float | None,
+    tta: bool,
     device: str,
     workers: int | None,
     **reading: Any,
@@ -149,11 +161,9 @@ def count(
     from rsgeo.output.scatter import draw_scatter
     from rsgeo.tasks.count.choose import choose_models
     from rsgeo.tasks.count.evaluate import CountScores, score_example, score_layers
-    from rsgeo.tasks.job import Predictor
+    from rsgeo.tasks.job import Compute
 
-    plot = plot or _unused_plot_name()
-    check_distinct(list(data), [plot])
-    check_writable(plot, overwrite=overwrite)
+    plot = _checked_plot(plot, "counts", data, overwrite)
     settings = DataOptions(**reading)
     scores: dict[str, CountScores] = defaultdict(CountScores)
     used = {}
@@ -171,9 +181,9 @@ def count(
                 f"The labels are of {', '.join(objects.classes)}, but the model counts "
                 f"{', '.join(known)}. Map one to the other with --rename OLD=NEW."
             )
-        predictors = [Predictor.start(choice.model, device, workers) for choice in chosen]
+        predictors = [Compute(device, workers, tta).start(choice.model) for choice in chosen]
         names = ", ".join(choice.model.card.name for choice in chosen)
-        used = {"model": names, "device": predictors[0].runtime.name}
+        used = {"model": names, "device": predictors[0].executor.name}
 
         def score(example: "Example", place: str) -> None:
             for choice, predictor in zip(chosen, predictors, strict=True):
@@ -186,6 +196,74 @@ def count(
         draw_scatter({name: (each.true, each.counted) for name, each in scores.items()}, draft)
     figures = {name: each.figures() for name, each in scores.items()}
     _report(console, used | {"plot": str(plot)}, figures)
+
+
+@evaluate.command()
+@_shared_options
+@options.labelled_scenes
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="That of the training run.")
+@options.rename
+@options.land_use
+@options.model("The model to score.", default=DEFAULT_SCENE_MODEL)
+@_plot_options("the confusion matrix", "confusion")
+@with_console
+def classify(
+    console: Console,
+    data: tuple[Path, ...],
+    labels: Path | None,
+    split: str | None,
+    split_list: Path | None,
+    train_fraction: float | None,
+    cell: float | None,
+    seed: int,
+    rename: dict[str, str],
+    land_use: Path | None,
+    model: str,
+    plot: Path | None,
+    overwrite: bool,
+    tta: bool,
+    device: str,
+    workers: int | None,
+    **reading: Any,
+) -> None:
+    """Print overall accuracy, macro F1 and each class's scores, and draw the confusion matrix.
+
+    DATA is labelled as for `rsgeo train classify`, or a scene layer to compare with --labels.
+
+    \b
+    rsgeo eval classify RESISC45/ --split-list splits.csv
+    rsgeo eval classify UCMerced/ --train-fraction 0.5 --model ucm.onnx
+    rsgeo eval classify scenes.gpkg --labels surveyed.gpkg
+    """
+    from rsgeo.labels.examples import choose_split
+    from rsgeo.labels.options import DataOptions
+    from rsgeo.labels.scenes import SceneLabels
+    from rsgeo.models.catalogue import load_model
+    from rsgeo.output.confusion import draw_confusion
+    from rsgeo.tasks.classify.evaluate import not_drawn, score_layers, score_scenes
+    from rsgeo.tasks.classify.legend import read_legend
+    from rsgeo.tasks.job import Compute
+
+    plot, settings = _checked_plot(plot, "confusion", data, overwrite), DataOptions(**reading)
+    if data[0].suffix.lower() != ".csv" and (truth := _truth_of_layer(data, labels)):
+        scores, title, used = score_layers(data[0], truth, settings, rename), data[0].name, {}
+    else:
+        loaded = load_model(model, "classify")
+        card, threads = loaded.card, Compute(device, workers, tta).threads(loaded)
+        found = SceneLabels(data, labels, split_list, settings, rename, card, cell)
+        scenes = (
+            not_drawn(found.scenes, train_fraction, seed, split) if train_fraction else found.scenes
+        )
+        scenes, legend = choose_split(scenes, split), read_legend(card, table=land_use)
+        with console.progress("scenes", threads.name) as progress:
+            scores, unknown = score_scenes(found, scenes, card, legend, threads, progress)
+        title = f"{data[0].resolve().stem} {scenes[0].split or ''}".strip()
+        used = {"model": card.name, "device": threads.name}
+        if unknown:
+            used["unscored"] = f"{', '.join(unknown)}, which the model lacks; see --rename"
+    with staged(plot) as draft:
+        draw_confusion(scores.confusion.counts, scores.names, draft)
+    _report(console, used | {"plot": str(plot)}, {title: scores.figures()}, scores.per_class())
 
 
 def _truth_of_layer(data: Sequence[Path], labels: Path | None) -> Path | None:
@@ -216,20 +294,31 @@ def _score_each(
         raise DataError("--aoi misses every image.")
 
 
-def _unused_plot_name() -> Path:
-    path, number = Path("counts.png"), 1
-    while path.exists():
+def _checked_plot(asked: Path | None, stem: str, data: Sequence[Path], overwrite: bool) -> Path:
+    path, number = asked or Path(f"{stem}.png"), 1
+    while path.exists() and not asked:
         number += 1
-        path = Path(f"counts-{number}.png")
+        path = Path(f"{stem}-{number}.png")
+    check_distinct(list(data), [path])
+    check_writable(path, overwrite=overwrite)
     return path
 
 
 def _report(
-    console: Console, facts: dict[str, str], figures: Mapping[str, Mapping[str, float]]
+    console: Console,
+    facts: dict[str, str],
+    figures: Mapping[str, Mapping[str, float]],
+    per_class: Mapping[str, Mapping[str, float]] | None = None,
 ) -> None:
     rows = [["", *figures]]
     for key, (title, style) in _ROWS.items():
         cells = [format(column[key], style) if key in column else "" for column in figures.values()]
         if any(cells):
             rows.append([title, *cells])
-    console.result(facts | {"scores": figures}, [*console.table(rows), "", *console.facts(facts)])
+    record, lines = facts | {"scores": figures}, [*console.table(rows), "", *console.facts(facts)]
+    if per_class:
+        rows = [["Class", "Scenes", "Precision", "Recall", "F1"]]
+        for name, (count, *shares) in ((name, row.values()) for name, row in per_class.items()):
+            rows.append([name, f"{count:,}", *(f"{share:.3f}" for share in shares)])
+        record, lines = record | {"classes": per_class}, [*console.table(rows), "", *lines]
+    console.result(record, lines)

@@ -3,9 +3,11 @@
 import click
 
 from rsgeo import __version__
+from rsgeo.cli.classify import classify
 from rsgeo.cli.count import count
 from rsgeo.cli.doctor import doctor
 from rsgeo.cli.evaluate import evaluate
+from rsgeo.cli.info import info
 from rsgeo.cli.models import models
 from rsgeo.cli.roads import roads
 from rsgeo.cli.train import train
@@ -21,5 +23,5 @@ def main() -> None:
     """
 
 
-for command in (roads, count, train, evaluate, models, doctor):
+for command in (roads, count, classify, train, evaluate, info, models, doctor):
     main.add_command(command)

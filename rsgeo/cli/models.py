@@ -29,10 +29,12 @@ def models(console: Console, names: tuple[str, ...]) -> None:
 def _describe(model: "Model") -> list[str]:
     card = model.card
     finest, coarsest = card.gsd_range
+    is_grid = card.task == "classify"
+    seen = f"in cells of {card.window_m:g} m" if is_grid else f"resampled to {card.gsd:g} m"
     sections = {
         "Task": [f"{card.task} ({card.architecture} network, {len(model.content) / 1e6:.1f} MB)"],
         "Classes": [", ".join(card.classes)],
-        "Pixels": [f"{finest:g} to {coarsest:g} m, resampled to {card.gsd:g} m"],
+        "Pixels": [f"{finest:g} to {coarsest:g} m, {seen}"],
         "Scores": [
             f"{where}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
             for where, figures in card.scores.items()

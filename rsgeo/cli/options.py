@@ -8,8 +8,6 @@ from typing import Any
 
 import click
 
-from rsgeo.output.vector import DRIVERS
-
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path, readable=False)
@@ -165,14 +163,9 @@ device = click.option(
 workers = click.option(
     "--workers", type=click.IntRange(1, 1024), metavar="N", help="Threads.  [default: every core]"
 )
-raster_and_layer = together(
-    click.argument("raster", metavar="INPUT"),
-    output("The layer to write: .gpkg, .geojson, .fgb, .shp or .parquet.", *DRIVERS),
-    layer("The name of the layer to write."),
-    click.option(
-        "--preview", type=file_ending(".png"), help="Also draw the result on the imagery."
-    ),
-    click.option("--out-crs", metavar="CRS", help="CRS to write in.  [default: the input's]"),
-    overwrite,
+tta = click.option(
+    "--tta", is_flag=True, help="Average over flips and turns: a little better, 8 times the work."
 )
-prediction = together(threshold, aoi, bands, crs, gsd, device, workers)
+land_use = click.option(
+    "--land-use", type=PATH, metavar="CSV", help="Your own table of label,land_use to group by."
+)

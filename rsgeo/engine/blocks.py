@@ -1,13 +1,15 @@
-"""Running a task's block function over a whole grid, on every core."""
+"""Blocks: how a grid is divided, and running a task's block function on this machine's cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from itertools import groupby, product
+from typing import TypeAlias
 
 import cv2
 import numpy as np
+import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.engine.field import Field, Patch
@@ -15,13 +17,17 @@ from rsgeo.engine.runtimes import Runtime
 from rsgeo.engine.windows import Lattice
 from rsgeo.models.card import Card
 from rsgeo.raster.grid import Box
+from rsgeo.raster.opening import reading
 from rsgeo.raster.reader import GridReader
 
-Piece = TypeVar("Piece")
+# Plain arrays, so that a piece can be stored and read back without running any code.
+Piece: TypeAlias = dict[str, Array]
 Progress: TypeAlias = Callable[[float, float], None]  # km² done, km² in all
 
 _BLOCK_PIXELS = 1400
 _MIN_HALO = 4  # field pixels
+# Windows wait for the next row of blocks. A wide grid is run in lanes, so that few do.
+_WAITING_BYTES = 96 * 2**20
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Block:
         """The field pixels that this block answers for."""
         return self.box.coarsened(self.stride)
 
+    @property
+    def shown(self) -> Array:
+        """Which of its grid pixels have imagery."""
+        return self.patch.shown[self.box.within(self.patch.box.scaled(self.stride))]
+
     def on_grid(self, channel: int = 0) -> Array:
         """One channel, interpolated to the grid's own pixels; NaN where there is no imagery."""
         around = self.core.grown(1)
@@ -51,45 +62,86 @@ class Block:
         return np.divide(values, share, out=np.full_like(values, np.nan), where=share > 0.5)
 
 
+@dataclass(frozen=True)
+class Work:
+    """With a model, all that a block's piece depends on. It can be sent to another machine."""
+
+    reader: GridReader
+    card: Card
+    decode: Callable[[Block], Piece]
+    halo_m: float
+
+    @property
+    def lattice(self) -> Lattice:
+        return Lattice(self.reader.grid.box, self.card)
+
+    @property
+    def side(self) -> int:
+        return self.lattice.step * max(1, round(_BLOCK_PIXELS / self.lattice.step))
+
+    @property
+    def halo(self) -> int:
+        pixels = round(self.halo_m / self.reader.grid.gsd / self.card.stride)
+        return self.card.stride * max(_MIN_HALO, pixels) if self.halo_m else 0
+
+    def lane_of(self, box: Box) -> int:
+        card = self.card
+        column_bytes = 4 * len(card.classes) * self.side * card.window / card.stride**2
+        return box.left // (self.side * max(4, int(_WAITING_BYTES / column_bytes)))
+
+    def boxes(self) -> list[Box]:
+        """The blocks that may hold imagery, in the order in which they are best run."""
+        extent, side, stride = self.reader.grid.box, self.side, self.card.stride
+        # With their borders in the middle of windows, blocks share the fewest.
+        shift = self.lattice.step // 2 // stride * stride if self.halo else 0
+        extents = self.reader.tiles.extents + np.array([-1, -1, 1, 1]) * self.halo
+        limits = np.array(extent.shape * 2)
+        extents = extents[
+            (extents[:, :2] < limits[:2]).all(axis=1) & (extents[:, 2:] > 0).all(axis=1)
+        ]
+        spans = np.maximum(0, ((extents - (0, 0, 1, 1)).clip(0, limits - 1) - shift) // side)
+        places: set[tuple[int, int]] = set()
+        for top, left, bottom, right in np.unique(spans, axis=0).tolist():
+            places.update(product(range(top, bottom + 1), range(left, right + 1)))
+
+        def edge(number: int) -> int:
+            return number and number * side + shift
+
+        boxes = [Box(edge(r), edge(c), edge(r + 1), edge(c + 1)) & extent for r, c in places]
+        if (area := self.reader.area) is not None:
+            shapely.prepare(area)
+            boxes = [box for box in boxes if area.intersects(box.grown(self.halo).outline)]
+        return sorted(boxes, key=lambda box: (self.lane_of(box), box.top, box.left))
+
+
 def run_blocks(
-    reader: GridReader,
-    card: Card,
-    runtime: Runtime,
-    decode: Callable[[Block], Piece],
-    *,
-    halo_m: float,
-    workers: int,
-    progress: Progress | None = None,
-) -> Iterator[Piece]:
-    """Yield `decode(block)` for each block, in a fixed order, holding only a few at a time."""
-    grid = reader.grid
-    lattice = Lattice(grid.box, card)
-    side = lattice.step * max(1, round(_BLOCK_PIXELS / lattice.step))
-    halo = card.stride * max(_MIN_HALO, round(halo_m / grid.gsd / card.stride))
-    boxes = grid.box.tiles(side, side)
+    work: Work, boxes: Sequence[Box], runtime: Runtime, workers: int
+) -> Iterator[tuple[Box, Piece]]:
+    """Yield each box with its piece, in order, holding only a few at a time."""
     # Blocks wait for windows and windows for chunks of the file, so each kind has its own threads.
     pools = chunk_pool, window_pool, block_pool = [
         ThreadPoolExecutor(workers + n) for n in (0, 0, 1)
     ]
-    reads = (box.grown(halo) for box in boxes)
-    field = Field(reader, lattice, runtime, window_pool, chunk_pool, reads)
+    running: deque[Future[tuple[Box, Piece]]] = deque()
 
-    def work(box: Box) -> Piece:
-        return decode(Block(box, field.read(box.grown(halo)), card.stride))
+    def run_one(field: Field, box: Box) -> tuple[Box, Piece]:
+        return box, work.decode(Block(box, field.read(box.grown(work.halo)), work.card.stride))
 
-    km2_per_pixel = grid.gsd**2 / 1e6
-    report = progress or (lambda done, total: None)
-    done, total = 0, grid.box.area * km2_per_pixel
-    waiting = deque(boxes)
-    running: deque[Future[Piece]] = deque()
-    try:
-        report(0, total)
-        for box in boxes:
-            while waiting and len(running) < workers + 2:
-                running.append(block_pool.submit(work, waiting.popleft()))
-            yield running.popleft().result()
-            done += box.area
-            report(done * km2_per_pixel, total)
-    finally:
-        for pool in pools:
-            pool.shutdown(cancel_futures=True)
+    # Held throughout, or the threads would each set and restore the size of GDAL's one cache.
+    with reading(work.reader.source.name):
+        try:
+            for _, group in groupby(boxes, work.lane_of):
+                lane = list(group)
+                shared_reads = [box.grown(work.halo) for box in lane if work.halo]
+                field = Field(
+                    work.reader, work.lattice, runtime, window_pool, chunk_pool, shared_reads
+                )
+                for box in lane:
+                    if len(running) >= workers + 2:
+                        yield running.popleft().result()
+                    running.append(block_pool.submit(run_one, field, box))
+            while running:
+                yield running.popleft().result()
+        finally:
+            for pool in pools:
+                pool.shutdown(cancel_futures=True)

@@ -24,6 +24,7 @@ class Patch:
     box: Box
     values: Array  # (classes, rows, columns) float32, zero where not valid
     valid: Array
+    shown: Array  # which grid pixels have imagery
 
 
 class Field:
@@ -54,6 +55,7 @@ class Field:
         box = grid_box.coarsened(card.stride)
         values = np.zeros((len(card.classes), *box.shape), np.float32)
         total, valid = np.zeros(box.shape, np.float32), np.zeros(box.shape, bool)
+        shown = np.zeros(box.scaled(card.stride).shape, bool)
         weights = blend_weights(card.window // card.stride, card.overlap // card.stride)
         for window, batch in self._request(self._lattice.covering(grid_box)):
             if patch := batch.result().get(window):
@@ -62,8 +64,10 @@ class Field:
                 values[:, *here] += patch.values[:, *there] * weights[there]
                 total[here] += weights[there]
                 valid[here] |= patch.valid[there]
+                fine = shared.scaled(card.stride)
+                shown[fine.within(box.scaled(card.stride))] |= patch.shown[fine.within(window)]
         values *= np.divide(1, total, out=np.zeros_like(total), where=valid)
-        return Patch(box, values, valid)
+        return Patch(box, values, valid, shown)
 
     def _request(self, windows: list[Box]) -> list[tuple[Box, Future[dict[Box, Patch]]]]:
         with self._lock:
@@ -95,7 +99,11 @@ class Field:
             box = window.coarsened(self._card.stride)
             if output.shape != (len(self._card.classes), *box.shape):
                 raise ModelError(f"The output of {self._card.name} does not match its card.")
-            shown_share = pixels.valid.view(np.uint8) * np.uint8(255)
-            valid = cv2.resize(shown_share, box.shape[::-1], interpolation=cv2.INTER_AREA) > 0
-            patches[window] = Patch(box, output, valid)
+            if pixels.valid.all():
+                masks = [np.broadcast_to(True, part.shape) for part in (box, window)]
+            else:
+                plane = pixels.valid.view(np.uint8) * np.uint8(255)
+                share = cv2.resize(plane, box.shape[::-1], interpolation=cv2.INTER_AREA)
+                masks = [share > 0, pixels.valid]
+            patches[window] = Patch(box, output, *masks)
         return patches

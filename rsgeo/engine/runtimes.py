@@ -1,7 +1,10 @@
 """Running a network: ONNX Runtime on the CPU, PyTorch on a GPU."""
 
 import os
+from itertools import product
 from typing import Protocol
+
+import numpy as np
 
 from rsgeo.arrays import Array
 from rsgeo.errors import ModelError
@@ -51,9 +54,26 @@ class OnnxRuntime:
         return field
 
 
-def start_runtime(model: Model, device: str) -> Runtime:
-    if device == "cpu":
-        return OnnxRuntime(model)
-    from rsgeo.engine.torch_runtime import TorchRuntime
+class FlipsAndTurns:
+    """The mean of a runtime's answers to a window's eight orientations."""
 
-    return TorchRuntime(model, device)
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self.name, self.batch_size = runtime, runtime.name, runtime.batch_size
+
+    def __call__(self, windows: Array) -> Array:
+        fields = []
+        for turns, step in product(range(4), (1, -1)):
+            seen = np.ascontiguousarray(np.rot90(windows[..., ::step], turns, (2, 3)))
+            fields.append(np.rot90(self._runtime(seen), -turns, (2, 3))[..., ::step])
+        return np.mean(fields, axis=0)
+
+
+def start_runtime(model: Model, device: str, tta: bool = False) -> Runtime:
+    runtime: Runtime
+    if device == "cpu":
+        runtime = OnnxRuntime(model)
+    else:
+        from rsgeo.engine.torch_runtime import TorchRuntime
+
+        runtime = TorchRuntime(model, device)
+    return FlipsAndTurns(runtime) if tta else runtime

@@ -44,7 +44,7 @@ class Lattice:
 @cache
 def blend_weights(size: int, overlap: int) -> Array:
     """Strictly positive, and least at the rim, where a window sees least."""
-    ramp = np.minimum((np.arange(size) + 0.5) / overlap, 1)
+    ramp = np.minimum((np.arange(size) + 0.5) / max(overlap, 0.5), 1)
     rising = np.sin(ramp * np.pi / 2) ** 2
     profile = np.minimum(rising, rising[::-1]).astype(np.float32)
     return np.outer(profile, profile)

@@ -1,21 +1,20 @@
 """Finding images and their labels in the folders that users have."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer
 from rsgeo.labels.annotations import coco_images
 from rsgeo.raster import vectors
+from rsgeo.raster.inputs import RASTER_SUFFIXES
 
 Value = TypeVar("Value")
 
-RASTER_SUFFIXES = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2", ".vrt", ".img")
 _ANNOTATION_SUFFIXES = (".txt", ".mat")
 _SPLIT_FOLDER = re.compile(r"(train|val|test)(?:id|idation|ing|_data|\d{4})?")
 _IMAGE_FOLDERS = ("images", "image", "sat", "ps-rgb", "rgb-pansharpen")
@@ -54,11 +53,19 @@ def find_examples(
     return list({example.image.resolve(): example for example in examples}.values())
 
 
-def choose_split(examples: list[Example], split: str | None) -> list[Example]:
+class _InSplit(Protocol):
+    @property
+    def split(self) -> str | None: ...
+
+
+Labelled = TypeVar("Labelled", bound=_InSplit)
+
+
+def choose_split(examples: list[Labelled], split: str | None) -> list[Labelled]:
     """The examples to score: of `split`, or else of the most held-out split that there is."""
     present = {example.split for example in examples}
     if split and split not in present:
-        raise DataError(f"The data has no {split} folder.")
+        raise DataError(f"The data has no {split} split.")
     wanted = split or next((name for name in ("test", "val") if name in present), "train")
     return [e for e in examples if e.split == wanted or (e.split is None and not split)]
 
@@ -76,15 +83,6 @@ def place_names(examples: Sequence[Example]) -> dict[Path, str]:
         place: place.name if counts[place.name] == 1 else f"{place.parent.name}/{place.name}"
         for place in places
     }
-
-
-def image_files(folder: Path) -> list[Path]:
-    """The rasters in a folder and below it, but for hidden ones."""
-    files = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        files += [Path(parent, name) for name in names]
-    return _files(files, RASTER_SUFFIXES)
 
 
 def split_named(text: str) -> str | None:

@@ -8,7 +8,8 @@ import numpy as np
 from rsgeo.errors import DataError
 from rsgeo.raster.bands import Bands
 from rsgeo.raster.georeference import locate
-from rsgeo.raster.source import Source, opened
+from rsgeo.raster.opening import opened
+from rsgeo.raster.source import Source
 from rsgeo.raster.stretch import Stretch
 from rsgeo.raster.validity import Validity
 

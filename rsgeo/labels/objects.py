@@ -88,7 +88,8 @@ class ObjectLabels:
             name: classes.index(named) if (named := self._named(name, example)) in classes else -1
             for name in set(names)
         }
-        points = np.column_stack([shapely.get_coordinates(centres), [numbers[n] for n in names]])
+        xy, near = shapely.get_coordinates(centres, return_index=True)
+        points = np.column_stack([xy, np.array([numbers[name] for name in names], int)[near]])
         return Objects(points[points[:, 2] >= 0], unsure, is_layer)
 
     def _names(self, example: Example) -> set[str]:

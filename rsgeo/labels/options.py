@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rsgeo.labels.examples import for_folder
 from rsgeo.raster.aoi import open_cells
+from rsgeo.raster.opening import RasterInput
 from rsgeo.raster.scenes import CellReader
 from rsgeo.raster.source import Source, open_source
 
@@ -23,7 +24,7 @@ class DataOptions:
         gsd = recorded_gsd or for_folder(self.gsd, image)
         return open_source(image, bands=self.bands, crs=self.crs, gsd=gsd)
 
-    def open_chip(self, image: Path) -> Source:
+    def open_chip(self, image: RasterInput) -> Source:
         """A chip is labelled whole, so its place and pixel size do not matter."""
         return open_source(image, bands=self.bands, gsd=1.0)
 

@@ -24,7 +24,7 @@ class LineLabels:
     """Lines, in grid pixels."""
 
     def __init__(self, lines: Array, grid: Grid) -> None:
-        self.lines = lines
+        self.lines = lines = shapely.get_parts(lines[shapely.length(lines) > 0])
         self._radius = LINE_WIDTH_M / 2 / grid.gsd
         self._tree = shapely.STRtree(lines)
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from rsgeo.errors import DataError
 from rsgeo.labels.classes import scene_key
-from rsgeo.labels.examples import find_examples, image_files, is_vector, split_named
+from rsgeo.labels.examples import find_examples, is_vector, split_named
 from rsgeo.labels.options import DataOptions
 from rsgeo.labels.scene_polygons import cell_for, labelled_cells, read_polygons
 from rsgeo.models.card import Card
 from rsgeo.raster.grid import Box
+from rsgeo.raster.inputs import image_files
 from rsgeo.raster.reader import Pixels
 from rsgeo.raster.scenes import CellReader, read_chip
 from rsgeo.tables import column_of, read_table
@@ -97,7 +98,9 @@ class SceneLabels:
         for example in (example for example, _, names in drawn if names):
             with self._reader(example.image) as reader:
                 cells = labelled_cells(example, reader, self._side, self._options.layer)
-                scenes += [Scene(example.image, name, example.split, *at) for name, *at in cells]
+                scenes += [
+                    Scene(example.image, name, example.split, box, n) for name, box, n in cells
+                ]
         return scenes
 
 

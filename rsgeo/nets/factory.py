@@ -23,18 +23,20 @@ ARCHITECTURES: dict[str, type[Body]] = {
 class Network(nn.Module):
     """Takes (batch, 3, rows, columns) of uint8, so that normalising happens on the device."""
 
-    mean: Tensor
-    scale: Tensor
+    pixel_mean: Tensor  # the exporter gives plainer names, such as "mean", to its own values
+    pixel_scale: Tensor
 
     def __init__(self, card: Card, pretrained: bool = False) -> None:
         super().__init__()
         self.body = ARCHITECTURES[card.architecture](len(card.classes), pretrained, **card.settings)
-        self.register_buffer("mean", 255 * torch.tensor(card.mean).view(1, 3, 1, 1), False)
-        self.register_buffer("scale", 1 / (255 * torch.tensor(card.std).view(1, 3, 1, 1)), False)
+        self.register_buffer("pixel_mean", 255 * torch.tensor(card.mean).view(1, 3, 1, 1), False)
+        self.register_buffer(
+            "pixel_scale", 1 / (255 * torch.tensor(card.std).view(1, 3, 1, 1)), False
+        )
 
     def raw(self, pixels: Tensor) -> Tensor:
         """The output before its activation."""
-        raw: Tensor = self.body((pixels.float() - self.mean) * self.scale)
+        raw: Tensor = self.body((pixels.float() - self.pixel_mean) * self.pixel_scale)
         return raw.float()
 
     def forward(self, pixels: Tensor) -> Tensor:

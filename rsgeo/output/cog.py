@@ -4,24 +4,30 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 import numpy as np
 import rasterio
 import rasterio.shutil
+from affine import Affine
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
 from rsgeo.arrays import Array
 from rsgeo.errors import OutputError
+from rsgeo.output.drawing import Colour
 from rsgeo.raster.grid import Box, Grid
-from rsgeo.raster.source import CACHE_BYTES
+from rsgeo.raster.opening import CACHE_BYTES
 
 # Ten bits of mantissa: the digits beyond are noise, and would not compress.
 _KEPT_BITS = np.uint32(0xFFFFE000)
 _HALF_LAST_BIT = np.uint32(0x1000)
+_PIXELS_OF_A_TURNED_CELL = 16
+_TILE = 128
 
 
 @contextmanager
@@ -34,45 +40,103 @@ def cog_writer(
     resampling: Literal["bilinear", "sum"],
 ) -> Iterator[Callable[[str, Box, Array], None]]:
     """Yield a function that stores a box of one band. The COG is in `crs`; NaN is nodata."""
-    # A COG is laid out from a finished image, so blocks go to a plain GeoTIFF first.
+    profile = {"count": len(band_names), "dtype": "float32", "nodata": np.nan}
+    with _scratch(path, grid, crs, profile, "average", resampling) as scratch:
+        scratch.descriptions = tuple(band_names)
+        scratch.update_tags(**tags)
+
+        def store(band: str, box: Box, values: Array) -> None:
+            rounded = (values.view(np.uint32) + _HALF_LAST_BIT) & _KEPT_BITS
+            window = Window.from_slices(*box.within(grid.box))
+            scratch.write(rounded.view(np.float32), band_names.index(band) + 1, window)
+
+        yield store
+
+
+def write_categories(
+    path: Path,
+    grid: Grid,
+    places: Array,
+    numbers: Array,
+    colours: Mapping[str, Colour],
+    crs: CRS | None,
+    tags: Mapping[str, str],
+) -> None:
+    """Each (row, column) of `places` gets its number among `colours`, from 1. Nodata is 0."""
+    zoom = _PIXELS_OF_A_TURNED_CELL if crs and crs != grid.crs else 1
+    transform = grid.transform @ Affine.scale(1 / zoom)
+    fine = Grid(grid.crs, transform, grid.width * zoom, grid.height * zoom, grid.gsd / zoom)
+    dtype = np.min_scalar_type(len(colours))
+    profile = {"count": 1, "dtype": dtype, "nodata": 0}
+    with _scratch(path, fine, crs, profile, "mode", "nearest") as scratch:
+        scratch.descriptions = ("label",)
+        scratch.update_tags(**tags)
+        scratch.update_tags(1, **{f"CLASS_{n}": name for n, name in enumerate(colours, 1)})
+        table = {number: (*colour, 255) for number, colour in enumerate(colours.values(), 1)}
+        scratch.write_colormap(1, {0: (0, 0, 0, 0)} | table)
+        tiles, tile_of = np.unique(places // _TILE, axis=0, return_inverse=True)
+        for number, (row, column) in enumerate(tiles.tolist()):
+            box = Box(row, column, row + 1, column + 1).scaled(_TILE) & grid.box
+            values, is_here = np.zeros(box.shape, dtype), tile_of == number
+            values[*(places[is_here] % _TILE).T] = numbers[is_here] + 1
+            window = Window.from_slices(*box.scaled(zoom).within(fine.box))
+            scratch.write(values.repeat(zoom, 0).repeat(zoom, 1), 1, window)
+    _write_category_names(path, ["", *colours])
+
+
+def _write_category_names(path: Path, names: Sequence[str]) -> None:
+    """GeoTIFF has no place for them, so GDAL, and QGIS through it, reads them from beside it."""
+    root = Element("PAMDataset")
+    holder = SubElement(SubElement(root, "PAMRasterBand", band="1"), "CategoryNames")
+    for name in names:
+        SubElement(holder, "Category").text = name
+    ElementTree(root).write(path.with_name(f"{path.name}.aux.xml"), "utf-8")
+
+
+@contextmanager
+def _scratch(
+    path: Path, grid: Grid, crs: CRS | None, bands: Mapping[str, Any], overviews: str, warping: str
+) -> Iterator[DatasetWriter]:
+    """A COG is laid out from a finished image, so blocks go to a plain GeoTIFF first."""
     scratch_path = path.with_name(f"{path.name}.blocks.tif")
+    shared = {"bigtiff": "if_safer", "sparse_ok": True}
     profile = {
         "driver": "GTiff",
         "width": grid.width,
         "height": grid.height,
-        "count": len(band_names),
-        "dtype": "float32",
-        "nodata": np.nan,
         "crs": grid.crs,
         "transform": grid.transform,
         "tiled": True,
         "interleave": "band",
-        "blockxsize": 128,
-        "blockysize": 128,
+        "blockxsize": _TILE,
+        "blockysize": _TILE,
         "compress": "zstd",
         "zstd_level": 1,
-        "bigtiff": "if_safer",
     }
-    layout = {"compress": "deflate", "level": 1, "resampling": "average", "bigtiff": "if_safer"}
+    layout = shared | {"compress": "deflate", "level": 1, "resampling": overviews}
     if crs and crs != grid.crs:
-        layout |= {"target_srs": crs.to_wkt(), "warp_resampling": resampling}
+        layout |= {"target_srs": crs.to_wkt(), "warp_resampling": warping}
     try:
         with (
             rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
         ):
-            with rasterio.open(scratch_path, "w", **profile) as scratch:
-                scratch.descriptions = tuple(band_names)
-                scratch.update_tags(**tags)
-
-                def store(band: str, box: Box, values: Array) -> None:
-                    rounded = (values.view(np.uint32) + _HALF_LAST_BIT) & _KEPT_BITS
-                    window = Window.from_slices(*box.within(grid.box))
-                    scratch.write(rounded.view(np.float32), band_names.index(band) + 1, window)
-
-                yield store
+            with rasterio.open(scratch_path, "w", **profile, **shared, **bands) as scratch:
+                yield scratch
+            _require_whole(scratch_path)
             rasterio.shutil.copy(scratch_path, path, driver="COG", num_threads="all_cpus", **layout)
+            _require_whole(path)
     except (RasterioError, CPLE_BaseError) as error:
         raise OutputError(f"Can't write {path.name}: {error.__cause__ or error}") from error
     finally:
         scratch_path.unlink(missing_ok=True)
+
+
+def _require_whole(path: Path) -> None:
+    """A disk that fills up while GDAL closes a file goes unreported, and reads as empty blocks."""
+    size = path.stat().st_size
+    with path.open("r+b") as file:
+        file.seek(size)
+        file.write(bytes(2**16))
+        file.flush()
+        file.truncate(size)

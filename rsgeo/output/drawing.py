@@ -1,6 +1,7 @@
 """Colours, text and saving, for the pictures that rsgeo draws."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
@@ -15,18 +16,25 @@ PALETTE = (YELLOW, (255, 120, 0), (0, 220, 255), RED, (90, 255, 90), (255, 90, 2
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def write_text(canvas: Array, text: str, x: float, y: float, size: float, align: float = 0) -> None:
+def write_text(
+    canvas: Array, text: str, x: float, y: float, size: float, align: float = 0, ink: Colour = BLACK
+) -> None:
     """`align` is 0 to start at `x`, 0.5 to centre on it and 1 to end there."""
     origin = (round(x - align * text_width(text, size)), round(y))
-    cv2.putText(canvas, text, origin, _FONT, size, BLACK, 1, cv2.LINE_AA)
+    cv2.putText(canvas, text, origin, _FONT, size, ink, 1, cv2.LINE_AA)
 
 
 def text_width(text: str, size: float) -> int:
     return cv2.getTextSize(text, _FONT, size, 1)[0][0]
 
 
-def save_png(canvas: Array, path: Path) -> None:
-    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR))[1].tobytes())
+def save_png(canvas: Array, path: Path, metadata: Mapping[str, str] | None = None) -> None:
+    from PIL import Image, PngImagePlugin
+
+    notes = PngImagePlugin.PngInfo()
+    for key, value in (metadata or {}).items():
+        notes.add_text(key, value)
+    Image.fromarray(canvas).save(path, "PNG", pnginfo=notes, compress_level=1)
 
 
 def round_length(at_most: float) -> float:

@@ -1,5 +1,8 @@
 """A picture of the result over its imagery."""
 
+import math
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,10 +11,20 @@ import numpy as np
 import shapely
 
 from rsgeo.arrays import Array
-from rsgeo.output.drawing import BLACK, Colour, round_length, save_png, text_width, write_text
+from rsgeo.engine.devices import core_count
+from rsgeo.output.drawing import (
+    BLACK,
+    WHITE,
+    Colour,
+    round_length,
+    save_png,
+    text_width,
+    write_text,
+)
 from rsgeo.raster.aoi import AoiInput, open_reader
 from rsgeo.raster.grid import Grid
-from rsgeo.raster.source import Source
+from rsgeo.raster.mosaic import Imagery
+from rsgeo.raster.opening import reading
 from rsgeo.raster.vectors import Shapes
 
 if TYPE_CHECKING:
@@ -20,12 +33,14 @@ if TYPE_CHECKING:
 _SMALLEST, _LARGEST = 900, 2400
 _MIN_CANVAS = (120, 320)
 _SUBPIXEL_BITS = 4
+_TINT = 0.45
+_ROOM_FOR_TEXT = 75  # pixels across a cell
 
 
 class Preview:
     """The imagery as the model sees it, north up, ready to be drawn on."""
 
-    def __init__(self, source: Source, grid: Grid, aoi: AoiInput | None) -> None:
+    def __init__(self, source: Imagery, grid: Grid, aoi: AoiInput | None) -> None:
         extent_m = max(grid.width, grid.height) * grid.gsd
         side = np.clip(extent_m / min(source.georeference.pixel_size), _SMALLEST, _LARGEST)
         self.legend: dict[str, Colour] = {}
@@ -34,10 +49,14 @@ class Preview:
             self._canvas = np.full(
                 (*np.maximum(self._grid.box.shape, _MIN_CANVAS), 3), 235, np.uint8
             )
-            for box in self._grid.box.tiles(600, 600):
-                pixels = reader.read(box)
-                shown = self._canvas[box.within(self._grid.box)]
-                np.copyto(shown, pixels.rgb.transpose(1, 2, 0), where=pixels.valid[..., None])
+            self._valid = np.zeros(self._canvas.shape[:2], bool)
+            with reading(source.name), ThreadPoolExecutor(core_count()) as pool:
+                # In strips, which is the order that a striped file is decoded in.
+                for box in self._grid.box.tiles(200, _LARGEST):
+                    pixels, here = reader.read(box, pool), box.within(self._grid.box)
+                    colours = pixels.rgb.transpose(1, 2, 0)
+                    np.copyto(self._canvas[here], colours, where=pixels.valid[..., None])
+                    self._valid[here] = pixels.valid
         self.gsd = self._grid.gsd
 
     def draw_lines(self, features: "GeoDataFrame", colour: Colour) -> None:
@@ -51,6 +70,27 @@ class Preview:
         rings = shapely.clip_by_rect(shapely.get_rings(parts), -5, -5, width + 5, height + 5)
         self._stroke(shapely.get_parts(rings), [(colour, 1)])
 
+    def draw_cells(self, cells: "GeoDataFrame", colours: Mapping[str, Colour]) -> None:
+        """Tinted by `land_use`, and with their `label` where there is room for it."""
+        squares, tinted = self._on_picture(cells), self._canvas.copy()
+        corners = _fixed_point(shapely.get_coordinates(squares)).reshape(-1, 5, 2)
+        for ring, group in zip(corners, cells["land_use"], strict=True):
+            cv2.fillConvexPoly(tinted, ring, colours[group], shift=_SUBPIXEL_BITS)
+        mixed = cv2.addWeighted(self._canvas, 1 - _TINT, tinted, _TINT, 0)
+        np.copyto(self._canvas, mixed, where=self._valid[..., None])
+        side = math.sqrt(shapely.area(squares[0])) if len(squares) else 0
+        if side < _ROOM_FOR_TEXT:
+            return
+        self.draw_outlines(cells, WHITE)
+        size = min(0.7, side / 190)
+        seen = shapely.centroid(shapely.intersection(squares, self._grid.box.outline))
+        for centre, label, covered in zip(seen, cells["label"], cells["covered"], strict=True):
+            words = label.replace("_", " ").split(maxsplit=2) if covered > 0.3 else []
+            for line, word in enumerate(words):
+                y = centre.y + (line + 0.8 - len(words) / 2) * 30 * size
+                write_text(self._canvas, word, centre.x + 1, y + 1, size, 0.5)
+                write_text(self._canvas, word, centre.x, y, size, 0.5, WHITE)
+
     def draw_points(self, features: "GeoDataFrame", colour: Colour) -> None:
         radius = max(1, round(min(max(3, max(self._grid.box.shape) / 400), 3 / self.gsd)))
         for point in _fixed_point(shapely.get_coordinates(self._on_picture(features))).tolist():
@@ -58,7 +98,7 @@ class Preview:
                 size <<= _SUBPIXEL_BITS
                 cv2.circle(self._canvas, point, size, ink, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, metadata: Mapping[str, str]) -> None:
         """With a scale bar and the legend, in a strip below the map, where they hide nothing."""
         width = self._canvas.shape[1]
         zoom = max(1, width / 1200)
@@ -77,10 +117,10 @@ class Preview:
                 cv2.circle(strip, (x, y - pad // 2), radius, ink, cv2.FILLED, cv2.LINE_AA)
             write_text(strip, text, x + pad, y, size)
             x += 3 * pad + text_width(text, size)
-        save_png(np.vstack([self._canvas, strip[: y + pad]]), path)
+        save_png(np.vstack([self._canvas, strip[: y + pad]]), path, metadata)
 
     def _on_picture(self, features: "GeoDataFrame") -> Array:
-        return Shapes.of(features, "The layer").near(self._grid).on_grid(self._grid)
+        return Shapes.of(features, "The layer").on_grid(self._grid)
 
     def _stroke(self, lines: Array, strokes: list[tuple[Colour, int]]) -> None:
         xy, index = shapely.get_coordinates(lines, return_index=True)

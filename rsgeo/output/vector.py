@@ -5,7 +5,7 @@ import sqlite3
 import struct
 import warnings
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import nullcontext
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from rsgeo.errors import OutputError
 from rsgeo.files import check_writable, staged
+from rsgeo.output.geopackage import edited_as_draft, layers_in, store_style
+from rsgeo.output.record import write_sidecar
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -27,11 +29,7 @@ DRIVERS = {
     ".parquet": "Parquet",
     ".geoparquet": "Parquet",
 }
-_ALL_TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-_OUR_TABLES = """
-    SELECT table_name FROM gpkg_metadata_reference JOIN gpkg_metadata ON id = md_file_id
-    WHERE table_name IS NOT NULL AND metadata LIKE '%rsgeo_version%'
-"""
+_RESERVED = ("gpkg", "sqlite_", "rtree_", "layer_styles")
 
 
 @dataclass(frozen=True)
@@ -39,27 +37,32 @@ class Layer:
     name: str
     geometry_type: str | None  # an empty layer has no feature to tell it by
     features: "GeoDataFrame"
+    style: str | None = None  # QML
 
 
 def driver_of(path: Path) -> str:
-    return DRIVERS[path.suffix.lower()]
+    return DRIVERS.get(path.suffix.lower(), "")
 
 
 def companion_path(path: Path, name: str) -> Path:
     """Where a second layer goes: into the same GeoPackage, or else into a file beside it."""
-    return path if driver_of(path) == "GPKG" else path.with_stem(f"{path.stem}_{name}")
+    if driver_of(path) == "GPKG":
+        return path
+    return path.with_name(f"{path.stem}_{name}{path.suffix if driver_of(path) else '.gpkg'}")
 
 
 def check_vector_output(path: Path, names: list[str], *, overwrite: bool) -> None:
     """Refuse before any work. `names` holds the main layer, then its companions."""
-    held = _layers_in(path)
+    held = layers_in(path)
     check_writable(path, overwrite=overwrite or held is not None)
     if driver_of(path) == "ESRI Shapefile":
         check_writable(path.with_suffix(".dbf"), overwrite=overwrite)
     held = held or {}
     taken = [name for name in names if name.lower() in held]
-    for name in taken:
-        if name != names[0] and not held[name.lower()]:
+    for name in names:
+        if not name.strip() or name.lower().startswith(_RESERVED):
+            raise OutputError(f"A layer can't be called {name!r}. Choose another with --layer.")
+        if name in taken and name != names[0] and not held[name.lower()]:
             raise OutputError(
                 f"{path} has a layer {name!r} that rsgeo did not write. Choose other names with "
                 "--layer."
@@ -79,16 +82,12 @@ def write_layers(
 
     driver = driver_of(path)
     try:
-        with staged(path) as draft:
-            is_shared = _layers_in(path) is not None
-            if is_shared:
-                _copy_database(path, draft)
+        is_shared = layers_in(path) is not None
+        with staged(path) as draft, edited_as_draft(path, draft) if is_shared else nullcontext():
             for layer in layers if driver == "GPKG" else layers[:1]:
                 _write(layer, draft, driver, dict(metadata), crs)
-            if is_shared:
-                # One transaction in the file itself is safe while QGIS has it open.
-                _copy_database(draft, path)
-                draft.unlink()
+                if driver == "GPKG" and layer.style:
+                    store_style(draft, layer.name, layer.style)
     except (DataLayerError, DataSourceError, sqlite3.Error) as error:
         raise OutputError(f"Can't write {path}: {error}") from error
 
@@ -137,6 +136,7 @@ def _write(
         path.write_bytes(target.getbuffer())
     elif driver == "ESRI Shapefile":
         _require_whole_shapefile(path)
+        write_sidecar(path, metadata)
 
 
 def _require_whole_shapefile(path: Path) -> None:
@@ -155,29 +155,3 @@ def _unused(name: str, features: "GeoDataFrame") -> str:
     while name in (str(column).lower() for column in features.columns):
         name += "_"
     return name
-
-
-def _layers_in(path: Path) -> dict[str, bool] | None:
-    """A GeoPackage's tables in lower case, and whether rsgeo wrote each. None for other files."""
-    if driver_of(path) != "GPKG" or not path.is_file():
-        return None
-    try:
-        with closing(sqlite3.connect(path)) as database:
-            tables = {name.lower(): False for (name,) in database.execute(_ALL_TABLES)}
-            if "gpkg_contents" not in tables:
-                return None
-            ours = database.execute(_OUR_TABLES) if "gpkg_metadata" in tables else ()
-            return tables | {name.lower(): True for (name,) in ours}
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
-            return None
-        raise OutputError(f"Can't open {path}: {error}.") from error
-
-
-def _copy_database(source: Path, target: Path) -> None:
-    def stop_if_locked(status: int, *_: int) -> None:
-        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            raise sqlite3.OperationalError("another program is editing it. Save or close it there.")
-
-    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
-        old.backup(new, progress=stop_if_locked)

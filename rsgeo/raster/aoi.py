@@ -12,9 +12,10 @@ from rasterio.crs import CRS
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer
 from rsgeo.raster.grid import Box, Grid, ground_grid
+from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.scenes import CellReader
-from rsgeo.raster.source import Source
+from rsgeo.raster.tiles import Tiles
 from rsgeo.raster.vectors import Shapes, read_shapes
 
 AoiInput: TypeAlias = str | os.PathLike[str] | Sequence[float]
@@ -24,25 +25,26 @@ class AoiMissesError(DataError):
     """The area of interest and the raster share no ground."""
 
 
-def open_reader(source: Source, gsd: float, aoi: AoiInput | None = None) -> GridReader:
+def open_reader(source: Imagery, gsd: float, aoi: AoiInput | None = None) -> GridReader:
     """A reader of the source at `gsd` metres a pixel, on a grid cropped to `aoi`."""
     return GridReader(source, *_bounded(source, ground_grid(source, gsd), aoi, 1))
 
 
-def open_cells(source: Source, cell: float, side: int, aoi: AoiInput | None = None) -> CellReader:
+def open_cells(source: Imagery, cell: float, side: int, aoi: AoiInput | None = None) -> CellReader:
     """A reader of whole cells of `cell` metres, each `side` pixels wide."""
     return CellReader(source, *_bounded(source, ground_grid(source, cell / side, side), aoi, side))
 
 
 def _bounded(
-    source: Source, grid: Grid, aoi: AoiInput | None, multiple: int
+    source: Imagery, grid: Grid, aoi: AoiInput | None, multiple: int
 ) -> tuple[Grid, shapely.Geometry | None]:
     if aoi is None:
         return grid, None
     polygons = read_aoi(aoi, source.georeference.crs).on_grid(grid)
     area = shapely.union_all(shapely.make_valid(polygons))
-    area &= shapely.box(0, 0, grid.width, grid.height)
-    if not area.area:
+    area &= grid.box.outline
+    top, left, bottom, right = Tiles(source, grid).extents.T
+    if not shapely.area(shapely.intersection(area, shapely.box(left, top, right, bottom))).any():
         raise AoiMissesError(
             f"--aoi misses {source.name}. A bounding box is read in the raster's own CRS."
         )

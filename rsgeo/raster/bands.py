@@ -31,7 +31,7 @@ def choose_bands(dataset: DatasetReader, asked: Sequence[int] | None) -> Bands:
     if dataset.dtypes[indexes[0] - 1].startswith("complex"):
         raise RasterError(f"{dataset.name} holds complex numbers. rsgeo reads optical imagery.")
     if len(indexes) == 1 and dataset.colorinterp[indexes[0] - 1] == ColorInterp.palette:
-        palette = np.zeros((4, 65536), np.uint8)
+        palette = np.zeros((4, 256 if dataset.dtypes[0] == "uint8" else 65536), np.uint8)
         for entry, colour in dataset.colormap(indexes[0]).items():
             palette[:, entry] = colour
         return Bands(indexes, palette)

@@ -1,13 +1,16 @@
 """Sharing one raster among threads."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from queue import Empty, SimpleQueue
+from contextlib import contextmanager, suppress
+from queue import Empty, LifoQueue
 from threading import Lock
 
 from rasterio.io import DatasetReader
 
-from rsgeo.raster.source import Source, is_path, open_dataset, reading
+from rsgeo.raster.opening import is_path, open_dataset, reading
+from rsgeo.raster.source import Source
+
+_opening = Lock()  # opening changes the warning filters, which threads share
 
 
 class DatasetPool:
@@ -15,8 +18,7 @@ class DatasetPool:
 
     def __init__(self, source: Source) -> None:
         self._source, self._is_ours = source, is_path(source.origin)
-        self._idle: SimpleQueue[DatasetReader] = SimpleQueue()
-        self._opening = Lock()  # opening changes the warning filters, which threads share
+        self._idle: LifoQueue[DatasetReader] = LifoQueue()
         if not self._is_ours:
             self._idle.put(source.origin)
 
@@ -26,7 +28,7 @@ class DatasetPool:
             try:
                 dataset = self._idle.get(block=not self._is_ours)
             except Empty:
-                with self._opening:
+                with _opening:
                     dataset = open_dataset(self._source.origin)
             try:
                 yield dataset
@@ -34,5 +36,6 @@ class DatasetPool:
                 self._idle.put(dataset)
 
     def close_idle(self) -> None:
-        while self._is_ours and not self._idle.empty():
-            self._idle.get().close()
+        with suppress(Empty):
+            while self._is_ours:
+                self._idle.get_nowait().close()

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import rasterio
@@ -18,6 +19,7 @@ from rsgeo.errors import RasterError, RsgeoError
 
 # Where QGIS draws an image that has no georeferencing: x is the column, y is minus the row.
 IMAGE_COORDINATES = Affine.scale(1, -1)
+_MERCATOR_WORLD_WIDTH = 2 * math.pi * 6378137
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,13 @@ class Georeference:
     def map_pixel_size(self) -> tuple[float, float]:
         return _map_pixel_size(self.transform)
 
+    def outline(self, width: int, height: int) -> tuple[Array, Array]:
+        """Map coordinates of a lattice over a raster of this size, whose sides may bend."""
+        steps = np.linspace(0, 1, 17)
+        return transform_points(self.transform, *np.meshgrid(steps * width, steps * height))
 
+
+@cache
 def check_proj() -> None:
     """Another program's PROJ data makes every EPSG code unknown; name the variable at fault."""
     try:
@@ -81,6 +89,22 @@ def transform_points(transform: Affine, xs: Array, ys: Array) -> tuple[Array, Ar
 def reproject_points(source: CRS, target: CRS, xs: Array, ys: Array) -> tuple[Array, Array]:
     new_xs, new_ys = warp.transform(source, target, xs.ravel(), ys.ravel())
     return np.reshape(new_xs, xs.shape), np.reshape(new_ys, ys.shape)
+
+
+def same_side(xs: Array, crs: CRS | None, near: float) -> Array:
+    """Eastings on the side of the antimeridian where `near` lies."""
+    if crs and crs.is_geographic:
+        world = 2 * math.pi / crs.units_factor[1]
+    elif crs and _is_mercator(crs):
+        world = _MERCATOR_WORLD_WIDTH
+    else:
+        return xs
+    return xs - np.round((xs - near) / world) * world
+
+
+@cache
+def _is_mercator(crs: CRS) -> bool:
+    return bool(crs.to_dict().get("proj") == "merc")
 
 
 def _on_earth(crs: CRS | None) -> bool:

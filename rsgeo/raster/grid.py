@@ -10,11 +10,10 @@ from rasterio.crs import CRS
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
-from rsgeo.raster.georeference import Georeference, reproject_points, transform_points
-from rsgeo.raster.source import Source
+from rsgeo.raster.georeference import Georeference, reproject_points, same_side, transform_points
+from rsgeo.raster.source import Header
 
 _SCALE_TOLERANCE = 0.01
-_MERCATOR_WORLD_WIDTH = 2 * math.pi * 6378137
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,10 @@ class Box:
     @property
     def area(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def outline(self) -> shapely.Polygon:
+        return shapely.box(self.left, self.top, self.right, self.bottom)
 
     def grown(self, margin: int) -> "Box":
         return Box(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
@@ -72,6 +75,7 @@ class Grid:
     width: int
     height: int
     gsd: float  # ground metres a pixel
+    source_crs: CRS | None = None  # of the imagery, which plain coordinates are read in
 
     @property
     def box(self) -> Box:
@@ -81,40 +85,41 @@ class Grid:
         transform = self.transform @ Affine.translation(box.left, box.top)
         return replace(self, transform=transform, height=box.shape[0], width=box.shape[1])
 
-    def to_source_crs(self, source: Source, columns: Array, rows: Array) -> tuple[Array, Array]:
+    def coarsened(self, factor: int) -> "Grid":
+        height, width = self.box.coarsened(factor).shape
+        transform = self.transform @ Affine.scale(factor)
+        return replace(self, transform=transform, height=height, width=width, gsd=self.gsd * factor)
+
+    def to_source_crs(self, source: Header, columns: Array, rows: Array) -> tuple[Array, Array]:
         """Map coordinates of grid positions, on the source's side of the antimeridian."""
         xs, ys = transform_points(self.transform, columns, rows)
         place = source.georeference
         if self.crs == place.crs:
             return xs, ys
         xs, ys = reproject_points(self.crs, place.crs, xs, ys)
-        if world := _world_width(place.crs):
-            centre = (place.transform @ (source.width / 2, source.height / 2))[0]
-            xs -= np.round((xs - centre) / world) * world
-        return xs, ys
+        centre = (place.transform @ (source.width / 2, source.height / 2))[0]
+        return same_side(xs, place.crs, centre), ys
+
+    def positions(self, xs: Array, ys: Array, crs: CRS | None) -> tuple[Array, Array]:
+        """The columns and rows of map coordinates. No CRS means the grid's own."""
+        if crs and self.crs and crs != self.crs:
+            xs, ys = reproject_points(crs, self.crs, xs, ys)
+        return transform_points(~self.transform, same_side(xs, self.crs, self.transform.c), ys)
 
     def to_pixels(self, geometries: Array, crs: CRS | None) -> Array:
-        """Geometries in `crs` as (column, row) on this grid. No CRS means the grid's own."""
-
-        def move(points: Array) -> Array:
-            xs, ys = points.T
-            if crs and self.crs and crs != self.crs:
-                xs, ys = reproject_points(crs, self.crs, xs, ys)
-            return np.column_stack(transform_points(~self.transform, xs, ys))
-
-        return shapely.transform(geometries, move)
+        """Geometries in `crs` as (column, row) on this grid."""
+        return shapely.transform(
+            geometries, lambda xy: np.column_stack(self.positions(xy[:, 0], xy[:, 1], crs))
+        )
 
 
-def ground_grid(source: Source, gsd: float, cell_pixels: int | None = None) -> Grid:
+def ground_grid(source: Header, gsd: float, cell_pixels: int | None = None) -> Grid:
     """The grid of about `gsd` metres a pixel that covers the source.
 
     With `cell_pixels` it holds whole cells of that side, which lie on multiples of their size.
     """
     place = source.georeference
-    steps = np.linspace(0, 1, 17)
-    xs, ys = transform_points(
-        place.transform, *np.meshgrid(steps * source.width, steps * source.height)
-    )
+    xs, ys = place.outline(source.width, source.height)
     if _is_true_to_scale(place):
         crs, metres_per_unit = place.crs, place.pixel_size[0] / place.map_pixel_size[0]
         if cell_pixels and crs and place.on_earth:  # the local scale differs between neighbours
@@ -130,13 +135,13 @@ def ground_grid(source: Source, gsd: float, cell_pixels: int | None = None) -> G
         step = place.map_pixel_size[0]
     width, height = (max(1, round(float(np.ptp(axis)) / step)) for axis in (xs, ys))
     transform = Affine(step, 0, xs.min(), 0, -step, ys.max())
-    return Grid(crs, transform, width, height, step * metres_per_unit)
+    return Grid(crs, transform, width, height, step * metres_per_unit, place.crs)
 
 
 def metre_grid(crs: CRS | None, centre: Array, metres_per_unit: float | None) -> Grid:
     """A grid whose pixels are ground metres around `centre`, to measure vector layers on."""
     if crs and (crs.is_projected or crs.is_geographic):
-        return Grid(_utm_zone(crs, *centre), Affine.identity(), 0, 0, 1.0)
+        return Grid(_utm_zone(crs, *centre), Affine.identity(), 0, 0, 1.0, crs)
     if not metres_per_unit:
         raise DataError("The layers have no CRS. Give the metres in one of their units as --gsd.")
     return Grid(None, Affine.scale(1 / metres_per_unit), 0, 0, 1.0)
@@ -160,9 +165,3 @@ def _utm_zone(crs: CRS, x: float, y: float) -> CRS:
     longitude, latitude = reproject_points(crs, CRS.from_epsg(4326), np.array(x), np.array(y))
     zone = int((longitude + 180) % 360 // 6) + 1
     return CRS.from_epsg((32600 if latitude >= 0 else 32700) + zone)
-
-
-def _world_width(crs: CRS) -> float | None:
-    if crs.is_geographic:
-        return float(2 * math.pi / crs.units_factor[1])
-    return _MERCATOR_WORLD_WIDTH if crs.to_dict().get("proj") == "merc" else None

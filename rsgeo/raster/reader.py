@@ -1,28 +1,22 @@
-"""Reading any box of a ground grid from a source, from any thread."""
+"""Reading any box of a ground grid from a raster or a mosaic, from any thread."""
 
-import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
-import cv2
 import numpy as np
 import shapely
 from rasterio.features import rasterize
 from rasterio.transform import Affine
 
 from rsgeo.arrays import Array
-from rsgeo.raster.georeference import transform_points
 from rsgeo.raster.grid import Box, Grid
-from rsgeo.raster.shrink import Shrunk
-from rsgeo.raster.source import Source
+from rsgeo.raster.mosaic import Imagery
+from rsgeo.raster.tiles import Tiles
 from rsgeo.raster.validity import wide_areas
 
-# Exact coordinates are computed this many pixels apart and interpolated between.
-_LATTICE = 64
 # Smaller empty specks are white cars and deep shadows that happen to equal the nodata value.
 _MIN_HOLE = 5
-_MARGIN = 3
 
 
 @dataclass(frozen=True)
@@ -32,32 +26,34 @@ class Pixels:
 
 
 class GridReader:
-    """Reads the source as it looks on the grid. `area`, in grid pixels, bounds what is valid."""
+    """Reads the imagery as it looks on the grid. `area`, in grid pixels, bounds what is valid."""
 
-    def __init__(self, source: Source, grid: Grid, area: shapely.Geometry | None = None) -> None:
+    def __init__(self, source: Imagery, grid: Grid, area: shapely.Geometry | None = None) -> None:
         self.source, self.grid, self.area = source, grid, area
-        self._shrunk = Shrunk(source, grid.gsd)
-        self._steps = self._shrunk.steps
-        rest = grid.gsd / source.georeference.pixel_size[0] / self._steps[0]
-        # Bilinear blurs about as much as shrinking should; it is too soft when little is shrunk.
-        self._kernel = cv2.INTER_LINEAR if rest > 1.3 else cv2.INTER_CUBIC
+        self.tiles = Tiles(source, grid)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._shrunk.datasets.close_idle()
+        self.tiles.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.source, self.grid, self.area)
 
     def read(self, box: Box, pool: Executor | None = None) -> Pixels:
         """The pixels of `box`, which may reach beyond the grid."""
         rgb, valid = np.zeros((3, *box.shape), np.uint8), np.zeros(box.shape, bool)
-        inner = box & self.grid.box
-        wanted = self.in_area(inner) if inner.area else None
-        if wanted is not None and wanted.any() and (found := self._resample(inner, pool)):
-            planes, inside = found
-            shown = wanted & inside & shown_pixels(planes[-1])
-            valid[inner.within(box)] = shown
-            rgb[:, *inner.within(box)] = planes[:-1] if shown.all() else planes[:-1] * shown
+        in_area = None
+        for number, part in self.tiles.under(box & self.grid.box):
+            in_area = self.in_area(box) if in_area is None else in_area
+            here = part.within(box)
+            wanted = in_area[here] & ~valid[here]
+            if wanted.any() and (found := self.tiles.resampler(number).read(part, pool)):
+                planes, inside = found
+                shown = wanted & inside & shown_pixels(planes[-1])
+                valid[here] |= shown
+                rgb[:, *here] |= planes[:-1] if shown.all() else planes[:-1] * shown
         return Pixels(rgb, valid)
 
     def in_area(self, box: Box) -> Array:
@@ -65,51 +61,6 @@ class GridReader:
             return np.ones(box.shape, bool)
         part = shapely.clip_by_rect(self.area, box.left, box.top, box.right, box.bottom)
         return burn([part], box)
-
-    def _resample(self, box: Box, pool: Executor | None) -> tuple[Array, Array] | None:
-        """The planes of `box` and which of its pixels lie on the source; None if none does."""
-        lattice = box.coarsened(_LATTICE).grown(1)
-        columns, rows = self._shrunk_positions(lattice)
-        if moved := self._as_plain_shift(box, lattice, columns, rows):
-            return self._shrunk.read(moved, pool), np.ones(box.shape, bool)
-        columns, rows = (_interpolate(values, lattice, box) for values in (columns, rows))
-        needed = self._shrunk.box & Box(
-            *(math.floor(axis.min()) for axis in (rows, columns)),
-            *(math.ceil(axis.max()) for axis in (rows, columns)),
-        ).grown(_MARGIN)
-        if not needed.area:
-            return None
-        inside = (columns >= 0) & (columns <= self.source.width / self._steps[0])
-        inside &= (rows >= 0) & (rows <= self.source.height / self._steps[1])
-        # OpenCV counts from pixel centres.
-        xs = (columns - (needed.left + 0.5)).astype(np.float32)
-        ys = (rows - (needed.top + 0.5)).astype(np.float32)
-        *colours, valid = self._shrunk.read(needed, pool)
-        kernels = [self._kernel] * len(colours) + [cv2.INTER_NEAREST]
-        planes = [
-            cv2.remap(plane, xs, ys, kernel, borderMode=cv2.BORDER_REPLICATE)
-            for plane, kernel in zip([*colours, valid], kernels, strict=True)
-        ]
-        return np.stack(planes), inside
-
-    def _shrunk_positions(self, lattice: Box) -> tuple[Array, Array]:
-        """Where the centres of the lattice's cells lie in the shrunk source."""
-        columns, rows = np.meshgrid(
-            (np.arange(lattice.left, lattice.right) + 0.5) * _LATTICE,
-            (np.arange(lattice.top, lattice.bottom) + 0.5) * _LATTICE,
-        )
-        xs, ys = self.grid.to_source_crs(self.source, columns, rows)
-        columns, rows = transform_points(~self.source.georeference.transform, xs, ys)
-        return columns / self._steps[0], rows / self._steps[1]
-
-    def _as_plain_shift(self, box: Box, lattice: Box, columns: Array, rows: Array) -> Box | None:
-        """The box in the shrunk source, if the two share their pixels."""
-        across = columns - (np.arange(lattice.left, lattice.right) + 0.5) * _LATTICE
-        down = rows - (np.arange(lattice.top, lattice.bottom)[:, None] + 0.5) * _LATTICE
-        right, lower = round(across[0, 0]), round(down[0, 0])
-        moved = Box(box.top + lower, box.left + right, box.bottom + lower, box.right + right)
-        fits = max(np.abs(across - right).max(), np.abs(down - lower).max()) < 0.02
-        return moved if fits and moved & self._shrunk.box == moved else None
 
 
 def shown_pixels(validity_plane: Array) -> Array:
@@ -125,8 +76,3 @@ def burn(geometries: list[shapely.Geometry], box: Box) -> Array:
     mirrored = shapely.transform(shapes, lambda points: points * (1, -1))
     transform = Affine(1, 0, box.left + 1e-9, 0, -1, -box.top)
     return rasterize(mirrored, box.shape, transform=transform, dtype="uint8") > 0
-
-
-def _interpolate(values: Array, lattice: Box, box: Box) -> Array:
-    fine = cv2.resize(values, None, fx=_LATTICE, fy=_LATTICE, interpolation=cv2.INTER_LINEAR)
-    return fine[box.within(Box(lattice.top * _LATTICE, lattice.left * _LATTICE, 0, 0))]

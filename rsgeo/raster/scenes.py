@@ -26,7 +26,7 @@ def read_chip(source: Source, side: int) -> Pixels:
     try:
         *colours, valid = shrunk.read(shrunk.box, None)
     finally:
-        shrunk.datasets.close_idle()
+        shrunk.close()
     kernel = cv2.INTER_AREA if min(valid.shape) > 1.3 * side else cv2.INTER_CUBIC
     planes = [cv2.resize(plane, (side, side), interpolation=kernel) for plane in colours]
     shown = shown_pixels(cv2.resize(valid, (side, side), interpolation=cv2.INTER_NEAREST))

@@ -10,9 +10,11 @@ from rsgeo.arrays import Array
 from rsgeo.raster.datasets import DatasetPool
 from rsgeo.raster.grid import Box
 from rsgeo.raster.source import Source
+from rsgeo.raster.strips import StripCache
 from rsgeo.raster.validity import read_valid
 
 _CHUNK_SIDE = 2048
+_WIDEST_UNCACHED = 1536
 _SLACK = 1.01  # a ratio of 1.995 is halved
 
 
@@ -24,25 +26,36 @@ class Shrunk:
         with self.datasets.borrow() as dataset:
             overviews = dataset.overviews(source.bands.indexes[0])
             self._is_striped = dataset.block_shapes[0][1] >= dataset.width
-        self.datasets.close_idle()
         ratios = [gsd / size * _SLACK for size in source.georeference.pixel_size]
         # Averaging at least 2 by 2 hides how an overview was made, which is often by nearest pixel.
         self._overview = max((each for each in overviews if 2 * each <= min(ratios)), default=1)
         self._factors = [max(1, int(ratio / self._overview)) for ratio in ratios]
         self.steps = [factor * self._overview for factor in self._factors]  # across, down
         self.box = Box(0, 0, -(-source.height // self.steps[1]), -(-source.width // self.steps[0]))
+        is_grey = len(source.bands.indexes) == 1 and source.bands.palette is None
+        self._planes = 2 if is_grey else 4
+        is_wide = self._is_striped and self.box.shape[1] > _WIDEST_UNCACHED
+        self._strips = StripCache(self.box, self._planes) if is_wide else None
+
+    def close(self) -> None:
+        self.datasets.close_idle()
+        if self._strips:
+            self._strips.close()
 
     def read(self, box: Box, pool: Executor | None) -> Array:
         """Colour planes, then a plane that is 255 where valid.
 
         One window of drone imagery can be a gigapixel; `pool` shares out its chunks.
         """
+        if self._strips:
+            return self._strips.read(box, lambda rows: self._decode(rows, pool))
+        return self._decode(box, pool)
+
+    def _decode(self, box: Box, pool: Executor | None) -> Array:
         across, down = self._factors
         width = box.shape[1] if self._is_striped else max(1, _CHUNK_SIDE // across)
         height = max(1, _CHUNK_SIDE**2 // (min(width, box.shape[1]) * across * down))
-        bands = self._source.bands
-        is_grey = len(bands.indexes) == 1 and bands.palette is None
-        planes = np.empty((2 if is_grey else 4, *box.shape), np.uint8)
+        planes = np.empty((self._planes, *box.shape), np.uint8)
 
         def fill(chunk: Box) -> None:
             for plane, fine in zip(planes, self._read_fine(chunk), strict=True):

@@ -1,37 +1,27 @@
-"""Opening a raster, and settling once how its pixels are to be read."""
+"""A raster, with everything about reading it that is settled once."""
 
 import os
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TypeAlias
 
-import rasterio
-from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from rsgeo.errors import RasterError
 from rsgeo.raster.bands import Bands, choose_bands
 from rsgeo.raster.georeference import Georeference, check_proj, locate
-from rsgeo.raster.stretch import Stretch
-from rsgeo.raster.survey import looks_like_elevation, survey
+from rsgeo.raster.opening import RasterInput, is_path, is_remote, opened
+from rsgeo.raster.stretch import Stretch, fit_stretch
+from rsgeo.raster.survey import find_validity, looks_like_elevation, stretch_sample
 from rsgeo.raster.validity import Validity
 
-RasterInput: TypeAlias = str | os.PathLike[str] | DatasetReader
-
-MAX_SIDE = 2_000_000
 _SIZE_SLACK = 1.02  # a nominal 2.5 m is a little more on the ground in most projections
-# GDAL's own default, 5% of RAM, fills up with blocks that are never read again.
-CACHE_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)
-class Source:
-    """A raster, with everything that is decided once per scene."""
+class Header:
+    """What is known of a raster before any pixel is read."""
 
     name: str
     origin: RasterInput
@@ -39,9 +29,9 @@ class Source:
     height: int
     georeference: Georeference
     bands: Bands
-    validity: Validity
-    stretch: Stretch
-    files: tuple[Path, ...] = ()
+    storage: str  # its bands and their type, in words
+    files: tuple[Path, ...] = field(repr=False)
+    is_local: bool
 
     def require_pixels_up_to(self, coarsest: float, purpose: str) -> None:
         size = max(self.georeference.pixel_size)
@@ -50,6 +40,20 @@ class Source:
                 f"{self.name} has pixels of {size:.3g} m, and {coarsest:g} m or finer is needed "
                 f"for {purpose}. Use sharper imagery."
             )
+
+    @property
+    def coarsest_pixel(self) -> float:
+        return max(self.georeference.pixel_size)
+
+
+@dataclass(frozen=True)
+class Source(Header):
+    validity: Validity
+    stretch: Stretch
+
+    @property
+    def tiles(self) -> tuple[Header, ...]:
+        return (self,)
 
 
 def open_source(
@@ -61,83 +65,52 @@ def open_source(
 ) -> Source:
     check_proj()
     with opened(raster) as dataset:
-        georeference = locate(dataset, crs, gsd)
-        chosen = choose_bands(dataset, bands)
-        validity, stretch = survey(dataset, chosen)
-        if not bands and looks_like_elevation(dataset, chosen, validity):
-            raise RasterError(
-                f"{dataset.name} looks like an elevation model, and rsgeo reads photographs. If "
-                "it is a grey image, say so with --bands 1."
-            )
-        return Source(
-            name=dataset.name,
-            origin=raster,
-            width=dataset.width,
-            height=dataset.height,
-            georeference=georeference,
-            bands=chosen,
-            validity=validity,
-            stretch=stretch,
-            files=tuple(Path(file) for file in dataset.files),
-        )
+        return surveyed(read_header(raster, dataset, bands, crs, gsd), dataset)
 
 
-def is_path(raster: RasterInput) -> bool:
-    return isinstance(raster, str | os.PathLike)
-
-
-@contextmanager
-def opened(raster: RasterInput) -> Iterator[DatasetReader]:
-    """The raster as a dataset. One that the caller opened stays open."""
-    dataset = open_dataset(raster)
-    try:
-        with reading(dataset.name):
-            yield dataset
-    finally:
-        if is_path(raster):
-            dataset.close()
-
-
-def open_dataset(raster: RasterInput) -> DatasetReader:
-    if isinstance(raster, str | os.PathLike):
-        dataset = _open_path(raster)
-    elif raster.closed:
-        raise RasterError(f"The dataset {raster.name} is closed. Pass it open, or pass its path.")
-    else:
-        dataset = raster
-    if not dataset.count:
+def read_header(
+    raster: RasterInput,
+    dataset: DatasetReader,
+    bands: Sequence[int] | None,
+    crs: str | CRS | None,
+    gsd: float | None,
+) -> Header:
+    georeference, chosen = locate(dataset, crs, gsd), choose_bands(dataset, bands)
+    if not bands and looks_like_elevation(dataset, chosen):
         raise RasterError(
-            f"{dataset.name} holds several rasters. Name one of: {', '.join(dataset.subdatasets)}"
+            f"{dataset.name} looks like an elevation model, and rsgeo reads photographs. If "
+            "it is a grey image, say so with --bands 1."
         )
-    if max(dataset.shape) > MAX_SIDE:
-        raise RasterError(
-            f"{dataset.name} claims {dataset.width:,} by {dataset.height:,} pixels; the limit is "
-            f"{MAX_SIDE:,} a side. Cut it into parts."
-        )
-    return dataset
+    name = os.fspath(raster) if is_path(raster) else dataset.name
+    # Sidecar files of a URL would each be asked for.
+    files = [name] if is_remote(name) else _all_files(dataset)
+    return Header(
+        name=name,
+        # A worker of a cluster starts in another folder.
+        origin=Path(name).absolute() if is_path(raster) and os.path.isfile(name) else raster,  # noqa: PTH113 (a URL may be too long for a path)
+        width=dataset.width,
+        height=dataset.height,
+        georeference=georeference,
+        bands=chosen,
+        storage=f"{dataset.count} of {dataset.dtypes[chosen.indexes[0] - 1]}",
+        files=tuple(Path(file) for file in files if not is_remote(file)),
+        is_local=all(not is_remote(file) and Path(file).is_file() for file in files),
+    )
 
 
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """GDAL's settings for reading pixels, and its failures as one message."""
-    try:
-        # GDAL's quick path for whole PNGs does not report a file that ends early.
-        with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GDAL_PNG_WHOLE_IMAGE_OPTIM="NO"):
-            yield
-    except (RasterioError, CPLE_BaseError) as error:
-        raise RasterError(
-            f"{name} is truncated or damaged; copy or export it again. "
-            f"GDAL says: {error.__cause__ or error}"
-        ) from error
+def surveyed(header: Header, dataset: DatasetReader, stretch: Stretch | None = None) -> Source:
+    """With its valid pixels found, and its own stretch unless one is given."""
+    validity = find_validity(dataset, header.bands)
+    stretch = stretch or fit_stretch(stretch_sample(dataset, header.bands, validity))
+    known = {each.name: getattr(header, each.name) for each in fields(Header)}
+    return Source(**known, validity=validity, stretch=stretch)
 
 
-def _open_path(path: str | os.PathLike[str]) -> DatasetReader:
-    try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            return rasterio.open(path)
-    except (RasterioError, CPLE_BaseError) as error:
-        if Path(path).is_dir():
-            raise RasterError(f"{path} is a folder. Name a raster file.") from error
-        if "No such file" in str(error):
-            raise RasterError(f"{path} does not exist.") from error
-        raise RasterError(f"{path} can't be read as a raster. GDAL says: {error}") from error
+def _all_files(dataset: DatasetReader, above: tuple[str, ...] = ()) -> list[str]:
+    """GDAL lists the files of a VRT, but not those of the VRTs in it."""
+    files, above = list(dataset.files), (*above, dataset.name)
+    for file in dataset.files:
+        if file.lower().endswith(".vrt") and file not in above and not is_remote(file):
+            with opened(file) as inner:
+                files += _all_files(inner, above)
+    return files

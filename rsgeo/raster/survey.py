@@ -1,5 +1,6 @@
 """A first look at a scene's pixels, which settles its valid pixels and its stretch."""
 
+import math
 from dataclasses import replace
 from itertools import product
 
@@ -9,7 +10,6 @@ from rasterio.windows import Window
 
 from rsgeo.arrays import Array
 from rsgeo.raster.bands import Bands
-from rsgeo.raster.stretch import Stretch, fit_stretch
 from rsgeo.raster.validity import (
     Collar,
     Validity,
@@ -30,24 +30,32 @@ _HEIGHT_UNITS = ("m", "metre", "meter", "metres", "meters", "ft", "foot", "feet"
 _SMOOTH_SHARE = 0.005
 
 
-def survey(dataset: DatasetReader, bands: Bands) -> tuple[Validity, Stretch]:
+def find_validity(dataset: DatasetReader, bands: Bands) -> Validity:
     validity = declared_validity(dataset, bands)
     alpha = tagged_alpha(dataset, bands)
     if alpha and is_transparency(_sample(dataset, Bands((alpha,)), Validity(nodata=0))):
         validity = replace(validity, alpha_band=alpha)
-    validity = replace(validity, collars=_collars(dataset, bands, validity))
-    if bands.palette is not None or dataset.dtypes[bands.indexes[0] - 1] == "uint8":
-        return validity, Stretch()
-    return validity, fit_stretch(_sample(dataset, bands, validity))
+    return replace(validity, collars=_collars(dataset, bands, validity))
 
 
-def looks_like_elevation(dataset: DatasetReader, bands: Bands, validity: Validity) -> bool:
+def needs_stretch(dataset: DatasetReader, bands: Bands) -> bool:
+    return bands.palette is None and dataset.dtypes[bands.indexes[0] - 1] != "uint8"
+
+
+def stretch_sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
+    if needs_stretch(dataset, bands):
+        return _sample(dataset, bands, validity)
+    return np.empty((len(bands.indexes), 0), np.uint8)
+
+
+def looks_like_elevation(dataset: DatasetReader, bands: Bands) -> bool:
     """One deep band that is in metres or feet, or far smoother than any photograph."""
     index = bands.indexes[0]
-    if len(bands.indexes) > 1 or bands.palette is not None or dataset.dtypes[index - 1] == "uint8":
+    if len(bands.indexes) > 1 or not needs_stretch(dataset, bands):
         return False
     if (dataset.units[index - 1] or "").lower() in _HEIGHT_UNITS:
         return True
+    validity = find_validity(dataset, bands)
     bends, shown = [np.empty(0)], [np.empty(0)]
     for window in _spread(dataset, size=_PATCH, across=3):
         values = dataset.read(bands.indexes, window=window)
@@ -76,18 +84,25 @@ def _collars(dataset: DatasetReader, bands: Bands, validity: Validity) -> tuple[
     return tuple(find_collar(thumbnail, fill) for fill in found)
 
 
-def _thumbnail(dataset: DatasetReader, bands: Bands, window: Window) -> Array:
-    shape = (len(bands.indexes), min(window.height, _THUMBNAIL), min(window.width, _THUMBNAIL))
+def _thumbnail(
+    dataset: DatasetReader, bands: Bands, window: Window, side: int = _THUMBNAIL
+) -> Array:
+    shape = (len(bands.indexes), min(window.height, side), min(window.width, side))
     return dataset.read(bands.indexes, window=window, out_shape=shape)
 
 
 def _sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
     """Valid pixels from all over the scene, as (bands, pixels)."""
 
-    def valid_pixels(window: Window) -> Array:
-        values = _thumbnail(dataset, bands, window)
+    def valid_pixels(window: Window, side: int = _THUMBNAIL) -> Array:
+        values = _thumbnail(dataset, bands, window, side)
         return values[:, read_valid(dataset, bands, validity, window, values)]
 
+    if validity.parts is not None:  # a VRT may be mostly empty ground
+        parts = validity.parts[:: -(-len(validity.parts) // _PATCHES_ACROSS**2)].tolist()
+        side = _THUMBNAIL // math.isqrt(len(parts))
+        windows = (Window.from_slices((top, low), (left, end)) for top, left, low, end in parts)
+        return np.hstack([valid_pixels(window, side) for window in windows])
     # A thumbnail decodes the whole of a file without overviews, so patches are tried first.
     if max(dataset.shape) > 4 * _THUMBNAIL and not dataset.overviews(bands.indexes[0]):
         patches = _spread(dataset, size=_PATCH, across=_PATCHES_ACROSS)

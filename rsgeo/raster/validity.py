@@ -1,6 +1,7 @@
 """Which pixels of a file show ground."""
 
 from dataclasses import dataclass, field
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
@@ -32,6 +33,8 @@ class Validity:
     alpha_band: int | None = None
     mask_band: bool = False
     collars: tuple[Collar, ...] = ()
+    # Top, left, bottom and right of each tile of a VRT. The ground between them is empty.
+    parts: Array | None = field(default=None, repr=False)
 
 
 def declared_validity(dataset: DatasetReader, bands: Bands) -> Validity:
@@ -40,7 +43,23 @@ def declared_validity(dataset: DatasetReader, bands: Bands) -> Validity:
     return Validity(
         nodata=dataset.nodatavals[bands.indexes[0] - 1],
         mask_band=MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags,
+        parts=_vrt_parts(dataset, bands.indexes[0]) if dataset.driver == "VRT" else None,
     )
+
+
+def _vrt_parts(dataset: DatasetReader, band: int) -> Array | None:
+    sources = dataset.tags(band, ns="vrt_sources").values()
+    places = [ElementTree.fromstring(text).find("DstRect") for text in sources]
+    keys = ("yOff", "xOff", "ySize", "xSize")
+    boxes = np.array(
+        [[place.attrib[key] for key in keys] for place in places if place is not None], float
+    )
+    if len(places) < 2 or len(boxes) < len(places):
+        return None
+    boxes[:, 2:] += boxes[:, :2]
+    parts = boxes.round().astype(np.int64).clip(0, dataset.shape * 2)
+    parts = parts[(parts[:, 2:] > parts[:, :2]).all(axis=1)]
+    return parts if len(parts) else None
 
 
 def tagged_alpha(dataset: DatasetReader, bands: Bands) -> int | None:
@@ -74,6 +93,13 @@ def read_valid(
     """Which pixels of `values`, as read from `window`, show ground."""
     shape = values.shape[1:]
     valid = np.ones(shape, bool)
+    if validity.parts is not None:
+        start = np.array((window.row_off, window.col_off) * 2)
+        scale = np.array((shape[0] / window.height, shape[1] / window.width) * 2)
+        parts = np.rint((validity.parts - start) * scale).astype(int).clip(0, shape * 2)
+        valid[:] = False
+        for top, left, bottom, right in parts[(parts[:, 2:] > parts[:, :2]).all(axis=1)]:
+            valid[top:bottom, left:right] = True
     if validity.nodata is not None:
         # One band may hit the nodata value in a shadow or on a white roof; all must.
         valid &= (values != validity.nodata).any(axis=0)

@@ -17,11 +17,15 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer, stamp
 from rsgeo.raster.grid import Grid
+from rsgeo.raster.point_lists import read_point_list
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".parquet", ".kml")
+SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".parquet", ".kml", ".csv")
+MAX_FEATURES = 5_000_000
+MAX_CLASSES = 1_000
+_POLE, _REACH, _STRAIGHT = 100, 10, 0.02  # degrees, or grads
 _DIMENSIONS = {"Point": 0, "LineString": 1, "Polygon": 2}
 _CLASS_FIELDS = ("class", "class_name", "label", "category")
 
@@ -39,29 +43,46 @@ class Shapes:
         geometries = shapely.make_valid(shapely.force_2d(np.asarray(frame.geometry)))
         return Shapes(name, geometries, CRS.from_user_input(frame.crs) if frame.crs else None)
 
-    def near(self, grid: Grid) -> "Shapes":
-        """With None for those far from the grid, where its CRS may not even reach."""
-        if not (self.crs and grid.crs and self.crs.is_geographic):
-            return self
-        bounds = array_bounds(grid.height, grid.width, grid.transform)
-        west, south, east, north = transform_bounds(grid.crs, self.crs, *bounds)
-        if not -179 < west < east < 179:  # longitudes may be counted either way here
-            west, east = -360, 360
-        around = shapely.box(west - 1, south - 1, east + 1, north + 1)
-        is_near = shapely.intersects(around, shapely.envelope(self.geometries))
-        return replace(self, geometries=np.where(is_near, self.geometries, np.array(None)))
-
     def on_grid(self, grid: Grid) -> Array:
-        """The geometries as (column, row)."""
-        if grid.crs and not self.crs and len(self.geometries):
+        """The geometries as (column, row). Those far from the grid come back empty."""
+        crs = self.crs or (
+            grid.source_crs if split_layer(self.name)[0].suffix.lower() == ".csv" else None
+        )
+        if grid.crs and not crs and len(self.geometries):
             raise DataError(f"{self.name} has no CRS. Assign one in your GIS and save it again.")
         try:
-            return grid.to_pixels(self.geometries, self.crs)
+            return grid.to_pixels(_near(self.geometries, crs, grid), crs)
         except CPLE_BaseError as error:
             raise DataError(
                 f"{self.name} can't be brought into the raster's CRS; check its own. "
                 f"PROJ says: {error}"
             ) from error
+
+
+def _near(geometries: Array, crs: CRS | None, grid: Grid) -> Array:
+    """Cut to the degrees around the grid, since its CRS may not reach much further."""
+    if not (crs and crs.is_geographic and grid.crs and grid.box.area and len(geometries)):
+        return geometries
+    if np.nanmax(np.abs(shapely.bounds(geometries)[:, 1::2]), initial=0) > _POLE:
+        raise DataError(
+            "A layer says that it is in degrees, but its coordinates are not. Assign it the right "
+            "CRS; a GeoJSON file that names none is read as WGS 84."
+        )
+    bounds = array_bounds(grid.height, grid.width, grid.transform)
+    west, south, east, north = transform_bounds(grid.crs, crs, *bounds)
+    east += 360 * (east < west)
+    around = shapely.union_all(
+        [
+            shapely.box(west - _REACH + turn, south - _REACH, east + _REACH + turn, north + _REACH)
+            for turn in (-360, 0, 360)
+        ]
+    )
+    shapely.prepare(around)
+    near = geometries.copy()
+    is_cut = ~shapely.contains(around, geometries)
+    near[is_cut] = shapely.intersection(geometries[is_cut], around)
+    # A long side that is straight in degrees is bent on the grid.
+    return shapely.segmentize(near, _STRAIGHT)
 
 
 def read_shapes(path: str | os.PathLike[str], kind: str, layer: str | None = None) -> Shapes:
@@ -79,7 +100,16 @@ def read_objects(
     frame = _with_geometry(read_layer(path, kinds, layer))
     columns = {str(column).strip().lower(): column for column in frame.columns}
     column = next((columns[name] for name in _CLASS_FIELDS if name in columns), None)
-    names = frame[column].astype("string").fillna("").str.strip() if column else [""] * len(frame)
+    names = (
+        frame[column].convert_dtypes().astype("string").fillna("").str.strip()
+        if column
+        else [""] * len(frame)
+    )
+    if len(set(names)) > MAX_CLASSES:
+        raise DataError(
+            f"The field {column} of {path} holds {len(set(names)):,} classes; the limit is "
+            f"{MAX_CLASSES:,}. If it holds names or ids, rename it."
+        )
     shapes = Shapes.of(frame, str(path))
     # Each point of a multipoint is an object, but the parts of a multipolygon are one.
     is_points = shapely.get_dimensions(shapes.geometries) == 0
@@ -106,17 +136,22 @@ def _read_layer(
     path: Path, kinds: tuple[str, ...], layer: str | None, _stamp: object
 ) -> "GeoDataFrame":
     import geopandas
+    import pyarrow.parquet
     from pyogrio import read_info
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
         if path.suffix.lower() == ".parquet":
+            _require_few_features(path, pyarrow.parquet.read_metadata(path).num_rows)
             frame = geopandas.read_parquet(path)
+        elif path.suffix.lower() == ".csv":
+            frame = read_point_list(path)
         else:
-            layer = layer or _only_layer(path, kinds)
+            layer = layer or only_layer(path, kinds)
+            declared = read_info(path, layer=layer)
+            _require_few_features(path, declared["features"])
             frame = geopandas.read_file(path, layer=layer, on_invalid="fix")
             # Whole numbers with a null among them are read as floats.
-            declared = read_info(path, layer=layer)
             for column, dtype in zip(declared["fields"], declared["dtypes"], strict=True):
                 if dtype.startswith(("int", "bool")) and frame[column].dtype.kind == "f":
                     frame[column] = frame[column].astype("boolean" if dtype == "bool" else "Int64")
@@ -136,7 +171,15 @@ def _with_geometry(frame: "GeoDataFrame") -> "GeoDataFrame":
     return frame[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
 
 
-def _only_layer(path: Path, kinds: tuple[str, ...]) -> str:
+def _require_few_features(path: Path, count: int) -> None:
+    if count > MAX_FEATURES:
+        raise DataError(
+            f"{path} claims {count:,} features; the limit is {MAX_FEATURES:,}. Export the part "
+            "that lies on the imagery."
+        )
+
+
+def only_layer(path: Path, kinds: tuple[str, ...]) -> str:
     from pyogrio import list_layers
 
     spatial = {name: held for name, held in list_layers(path) if held}

@@ -1,8 +1,9 @@
-"""What every task starts from: a raster and a model, checked and ready to run."""
+"""What every task starts from: imagery and a model, checked and ready to run."""
 
 import logging
-from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,19 @@ import shapely
 
 from rsgeo import __version__
 from rsgeo.arrays import Array
-from rsgeo.engine.blocks import Block, Piece, Progress, run_blocks
+from rsgeo.engine.blocks import Block, Piece, Progress, Work
 from rsgeo.engine.devices import choose_device, core_count
-from rsgeo.engine.runtimes import Runtime, start_runtime
+from rsgeo.engine.executors import Executor, Threads
+from rsgeo.engine.journal import Journal
+from rsgeo.engine.runtimes import start_runtime
 from rsgeo.errors import RasterError, RsgeoError
+from rsgeo.extras import require_dask
 from rsgeo.models.file import Model
 from rsgeo.raster.aoi import AoiInput, open_reader
-from rsgeo.raster.source import Source, reading
+from rsgeo.raster.grid import Box
+from rsgeo.raster.mosaic import Imagery, Mosaic
+from rsgeo.raster.reader import GridReader
+from rsgeo.redaction import redacted
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -32,15 +39,8 @@ class Predictor:
     """A model on its device. One serves any number of rasters."""
 
     model: Model
-    runtime: Runtime
-    workers: int
-
-    @staticmethod
-    def start(model: Model, device: str = "auto", workers: int | None = None) -> "Predictor":
-        if workers is not None and workers < 1:
-            raise RsgeoError(f"workers must be 1 or more, not {workers}.")
-        runtime = start_runtime(model, choose_device(device))
-        return Predictor(model, runtime, workers or core_count())
+    executor: Executor
+    tta: bool = False
 
     def threshold(self, name: str, asked: float | None) -> float:
         threshold = self.model.card.thresholds[name] if asked is None else asked
@@ -49,34 +49,102 @@ class Predictor:
         return threshold
 
 
+@dataclass(frozen=True)
+class Compute:
+    """Where and how models run. Each is started once."""
+
+    device: str = "auto"
+    workers: int | None = None
+    tta: bool = False
+    scheduler: str | None = None
+    _started: dict[str, Predictor] = field(default_factory=dict, init=False, repr=False)
+
+    def start(self, model: Model) -> Predictor:
+        if model.sha256 not in self._started:
+            self._started[model.sha256] = Predictor(model, self._executor(model), self.tta)
+        return self._started[model.sha256]
+
+    def threads(self, model: Model) -> Threads:
+        if self.workers is not None and self.workers < 1:
+            raise RsgeoError(f"workers must be 1 or more, not {self.workers}.")
+        runtime = start_runtime(model, choose_device(self.device), self.tta)
+        return Threads(runtime, self.workers or core_count())
+
+    def _executor(self, model: Model) -> Executor:
+        if not self.scheduler:
+            return self.threads(model)
+        require_dask()
+        from rsgeo.engine.cluster import Cluster
+
+        return Cluster(self.scheduler, model, self.device, self.tta)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Who follows a run."""
+
+    progress: Progress | None = None
+    journal: Journal | None = None
+
+
 class Job:
-    def __init__(self, source: Source, predictor: Predictor, aoi: AoiInput | None = None) -> None:
+    def __init__(
+        self,
+        source: Imagery,
+        predictor: Predictor,
+        aoi: AoiInput | None = None,
+        reader: GridReader | None = None,
+    ) -> None:
+        """`reader` replaces the one at the model's own pixel size."""
         self.source, self.predictor, self.card = source, predictor, predictor.model.card
         source.require_pixels_up_to(self.card.gsd_range[1], self.card.name)
-        self.reader = open_reader(source, self.card.gsd, aoi)
+        self.reader = reader or open_reader(source, self.card.gsd, aoi)
         self.grid = self.reader.grid
-        if self.grid.box.area > MAX_GRID_PIXELS:
+        if (pixels := self.reader.tiles.pixels) > MAX_GRID_PIXELS:
             km2 = self.grid.gsd**2 / 1e6
             raise RasterError(
-                f"{source.name} spans {self.grid.box.area * km2:,.0f} km²; the limit for one run "
-                f"of {self.card.name} is {MAX_GRID_PIXELS * km2:,.0f} km². Narrow it with --aoi."
+                f"{source.name} spans {pixels * km2:,.0f} km²; the limit for one run of "
+                f"{self.card.name} is {MAX_GRID_PIXELS * km2:,.0f} km². Narrow it with --aoi."
             )
         log.debug("%s\n%s", source, self.grid)
 
     def run(
-        self, decode: Callable[[Block], Piece], halo_m: float, progress: Progress | None = None
-    ) -> Generator[Piece]:
-        # Held throughout, or the threads would each set and restore the size of GDAL's one cache.
-        with reading(self.source.name), self.reader:
-            yield from run_blocks(
-                self.reader,
-                self.card,
-                self.predictor.runtime,
-                decode,
-                halo_m=halo_m,
-                workers=self.predictor.workers,
-                progress=progress,
-            )
+        self,
+        decode: Callable[[Block], Piece],
+        halo_m: float,
+        watch: Watch,
+        spill: Callable[[Box, Piece], None] | None = None,
+    ) -> list[Piece]:
+        """Each block's piece, from north-west to south-east.
+
+        `spill` sees each piece as it arrives, and may take from it what is too large to keep.
+        """
+        work, name = Work(self.reader, self.card, decode, halo_m), self.predictor.model.sha256
+        boxes, pieces = work.boxes(), dict[Box, Piece]()
+        journal = watch.journal if len(boxes) > 1 else None
+        km2, done, total = self.grid.gsd**2 / 1e6, 0, sum(box.area for box in boxes)
+        report = watch.progress or (lambda done, total: None)
+
+        def take(box: Box, piece: Piece) -> None:
+            nonlocal done
+            if spill:
+                spill(box, piece)
+            pieces[box] = piece
+            done += box.area
+
+        for box, piece in journal.finished(name) if journal else ():
+            take(box, piece)
+        if pieces:
+            log.info("Resuming: %d of %d blocks were already finished.", len(pieces), len(boxes))
+        report(done * km2, total * km2)
+        to_do = [box for box in boxes if box not in pieces]
+        with closing(self.predictor.executor.run(work, to_do)) as results:
+            for box, piece in results:
+                if journal:
+                    journal.add(name, box, piece)
+                take(box, piece)
+                report(done * km2, total * km2)
+        return [pieces[box] for box in sorted(boxes, key=lambda box: (box.top, box.left))]
 
     def layer(self, fields: Mapping[str, Array], geometries: Array) -> "GeoDataFrame":
         """Geometries in metres from the grid's corner, as a layer in the source's CRS."""
@@ -95,15 +163,26 @@ class Job:
 def provenance(jobs: Sequence[Job], **settings: object) -> dict[str, str]:
     """What an output records of how it was made: no folder, and no URL's token."""
     source = jobs[0].source
+    return model_provenance(
+        [job.predictor.model for job in jobs],
+        input=file_name(source.name),
+        tiles=len(source.tiles) if isinstance(source, Mosaic) else None,
+        bands=",".join(map(str, source.bands.indexes)),
+        input_pixel_m=f"{source.coarsest_pixel:.4g}",
+        tta=jobs[0].predictor.tta,
+        **settings,
+    )
+
+
+def model_provenance(models: Sequence[Model], **settings: object) -> dict[str, str]:
     facts = {
         "version": __version__,
-        "input": PurePath(source.name.partition("?")[0]).name,
-        "bands": ",".join(map(str, source.bands.indexes)),
-        "model": ",".join(job.card.name for job in jobs),
-        "model_sha256": ",".join(job.predictor.model.sha256 for job in jobs),
-        "model_terms": " ".join(
-            f"{job.card.name}: {job.card.terms or 'none stated.'}" for job in jobs
-        ),
-        **settings,
+        "model": ",".join(model.card.name for model in models),
+        "model_sha256": ",".join(model.sha256 for model in models),
+        "model_terms": " ".join(f"{m.card.name}: {m.card.terms or 'none stated.'}" for m in models),
     }
-    return {f"rsgeo_{key}": str(value) for key, value in facts.items()}
+    return {f"rsgeo_{key}": str(value) for key, value in (facts | settings).items() if value}
+
+
+def file_name(path: object) -> str | None:
+    return None if path is None else PurePath(redacted(str(path))).name

@@ -1,65 +1,70 @@
-"""A user's polygons, with a figure for each and how much of each the imagery covers."""
+"""A user's polygons, with figures for each and how much of each the imagery covers."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
-from rasterio.features import shapes
-from rasterio.transform import Affine
 
 from rsgeo.arrays import Array
-from rsgeo.engine.blocks import Block
 from rsgeo.errors import DataError
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.vectors import Shapes, read_layer
+from rsgeo.tasks.footprints import overlaps
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 
 class Zones:
+    """Every geometry that its methods take is in metres on the grid that comes with it."""
+
     def __init__(self, path: str | os.PathLike[str], grid: Grid) -> None:
         """Read and place the zones now, so that a fault in them shows before any work."""
         self.frame = read_layer(path, ("Polygon",))
         if self.frame.empty:
             raise DataError(f"{path} holds no zones.")
-        self._shapes = Shapes.of(self.frame, str(path)).near(grid)
+        self._shapes = Shapes.of(self.frame, str(path))
         self._placed: dict[Grid, Array] = {}
         self._in_metres(grid)
 
     def count(self, xy: Array, grid: Grid) -> Array:
-        """The points, in metres on `grid`, within each zone."""
         zones = self._in_metres(grid)
         inside, _ = shapely.STRtree(shapely.points(xy)).query(zones, "intersects")
         return np.bincount(inside, minlength=len(zones))
 
-    def covered(self, footprints: Sequence[Array], grid: Grid) -> Array:
-        """The share of each zone that lies on `footprints`, which must not overlap."""
-        zones, parts = self._in_metres(grid), np.concatenate(footprints)
-        part, zone = shapely.STRtree(zones).query(parts, "intersects")
-        areas = np.nan_to_num(shapely.area(zones))
-        shared = areas[zone]
-        shapely.prepare(parts)
-        is_cut = ~shapely.contains_properly(parts[part], zones[zone])
-        shared[is_cut] = shapely.area(
-            shapely.intersection(parts[part[is_cut]], zones[zone[is_cut]])
-        )
-        inside = np.bincount(zone, shared, len(zones))
-        return np.divide(inside, areas, out=np.zeros(len(zones)), where=areas > 0).clip(max=1)
+    def length(self, lines: Array, grid: Grid) -> Array:
+        _, zone, shared = overlaps(lines, self._in_metres(grid))
+        return np.bincount(zone, shapely.length(shared), len(self.frame)).astype(float)
 
-    def layer(self, covered: Array, counts: Mapping[str, Array]) -> "GeoDataFrame":
-        """The zones with their own fields. One outside the imagery has null counts, not zero."""
+    def areas(self, polygons: Array, groups: Array, group_count: int, grid: Grid) -> Array:
+        """(zones, groups): the area that each zone shares with the polygons of each group."""
+        polygon, zone, shared = overlaps(polygons, self._in_metres(grid))
+        sums = np.zeros((len(self.frame), group_count))
+        np.add.at(sums, (zone, groups[polygon]), shapely.area(shared))
+        return sums
+
+    def layer(
+        self, footprints: Array, grid: Grid, figures: Iterable[tuple[str, Array]]
+    ) -> "GeoDataFrame":
+        """The zones with their own fields. One outside the imagery has null figures, not zero."""
         from pandas.arrays import IntegerArray
 
+        zones = self._in_metres(grid)
+        zone, _, shared = overlaps(zones, footprints)
+        areas = np.nan_to_num(shapely.area(zones))
+        covered = np.bincount(zone, shapely.area(shared), len(zones)) / np.maximum(areas, 1e-12)
+        is_outside = covered < 1e-9
         frame = self.frame.copy()
-        shown = np.where(covered > 0, covered.round(4).clip(min=0.0001), 0)
-        columns = {name: IntegerArray(values, covered == 0) for name, values in counts.items()}
-        for name, values in ({"covered": shown} | columns).items():
-            while name.lower() in (str(column).lower() for column in frame.columns):
-                name = f"n_{name}"
-            frame[name] = values
+        shown = np.where(is_outside, 0, covered.round(4).clip(0.0001, 1))
+        frame[unused_field("covered", frame)] = shown
+        for name, values in figures:
+            frame[unused_field(name, frame)] = (
+                IntegerArray(values, is_outside)
+                if values.dtype.kind == "i"
+                else np.where(is_outside, np.nan, values.round(4))
+            )
         return frame
 
     def _in_metres(self, grid: Grid) -> Array:
@@ -71,17 +76,7 @@ class Zones:
         return self._placed[grid]
 
 
-def footprint(block: Block, gsd: float) -> Array:
-    """Polygons, in metres on the grid, of the imagery in a block."""
-    box, valid = block.box, block.patch.valid[block.core.within(block.patch.box)]
-    bounds = np.array([box.left, box.top, box.right, box.bottom]) * gsd
-    if valid.all():
-        return np.array([shapely.box(*bounds)])
-    transform = Affine.translation(*bounds[:2]) @ Affine.scale(gsd * block.stride)
-    return shapely.intersection(outlines(valid, transform), shapely.box(*bounds))
-
-
-def outlines(mask: Array, transform: Affine) -> Array:
-    mask = np.ascontiguousarray(mask)
-    found = shapes(mask.view(np.uint8), mask, transform=transform)
-    return np.array([shapely.geometry.shape(polygon) for polygon, _ in found], object)
+def unused_field(name: str, frame: "GeoDataFrame") -> str:
+    while name.lower() in (str(column).lower() for column in frame.columns):
+        name = f"n_{name}"
+    return name

@@ -89,7 +89,7 @@ def fit(
 def validate(state: TrainingState, pack: Pack, loss: float | None) -> None:
     """Score the averaged weights in each place, and keep them if they are the best so far."""
     history, objective = state.history, state.objective
-    device, multiple = state.network.mean.device, state.network.body.size_multiple
+    device, multiple = state.network.pixel_mean.device, state.network.body.size_multiple
     tallies: dict[str, list[Any]] = defaultdict(list)
     for chips in _alike_together(map(pack.chip, _validation_numbers(state, pack))):
         padding = [(0, -side % multiple) for side in chips[0].labels.shape]
@@ -121,7 +121,7 @@ def _alike_together(chips: Iterable[Chip]) -> Iterator[list[Chip]]:
 
 
 def _step(state: TrainingState, images: Tensor, targets: Tensor) -> float:
-    device = state.network.mean.device
+    device = state.network.pixel_mean.device
     with _mixed_precision(device):
         raw = state.network.raw(images.to(device))
     loss = state.objective(raw, targets.to(device))

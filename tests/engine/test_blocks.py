@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsgeo.engine import blocks
+from rsgeo.engine.executors import Threads
 from rsgeo.engine.windows import Lattice, blend_weights
 from rsgeo.raster.grid import Box
+from rsgeo.tasks.job import Watch
 from tests.support import CARD, mirror_job, write_raster
 
 
@@ -32,8 +34,11 @@ def test_blend_weights_are_strictly_positive():
 
 def whole_field(job, progress=None):
     field = np.full(job.grid.box.shape, -1.0)
-    for box, values in job.run(lambda block: (block.box, block.on_grid()), 20, progress):
-        field[box.within(job.grid.box)] = values
+
+    def keep(box, piece):
+        field[box.within(job.grid.box)] = piece["values"]
+
+    job.run(lambda block: {"values": block.on_grid()}, 20, Watch(progress), keep)
     return field
 
 
@@ -41,8 +46,8 @@ def whole_field(job, progress=None):
 def test_a_constant_network_gives_a_constant_field(shape, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_PIXELS", 200)
     job = mirror_job(write_raster("a.tif", np.full(shape, 100, np.uint8)))
-    mirror = job.predictor.runtime
-    job.predictor = replace(job.predictor, runtime=_Constant(mirror))
+    mirror = job.predictor.executor.runtime
+    job.predictor = replace(job.predictor, executor=Threads(_Constant(mirror), 2))
     assert whole_field(job) == pytest.approx(0.7, abs=1e-6)
 
 
@@ -62,7 +67,7 @@ def test_workers_batches_and_blocks_change_nothing_and_no_window_runs_twice(monk
     monkeypatch.setattr(blocks, "_BLOCK_PIXELS", 100)
     job, reports = mirror_job(path, workers=5, batch_size=3), []
     assert (whole_field(job, lambda *km2: reports.append(km2)) == expected).all()
-    assert sum(job.predictor.runtime.windows_run) == 25
+    assert sum(job.predictor.executor.runtime.windows_run) == 25
     assert reports == sorted(reports)
     assert reports[-1] == pytest.approx((0.225, 0.225), rel=0.01)
 
@@ -70,4 +75,4 @@ def test_workers_batches_and_blocks_change_nothing_and_no_window_runs_twice(monk
 def test_empty_ground_never_reaches_the_network():
     job = mirror_job(write_raster("a.tif", np.zeros((300, 300), np.uint8), nodata=0))
     assert np.isnan(whole_field(job)).all()
-    assert not job.predictor.runtime.windows_run
+    assert not job.predictor.executor.runtime.windows_run

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from rsgeo.engine import devices
+from rsgeo.engine.executors import Threads
 from rsgeo.engine.runtimes import OnnxRuntime
 from rsgeo.errors import DeviceError
 from rsgeo.metrics.lines import line_overlap
 from rsgeo.models.catalogue import load_model, shipped_models
 from rsgeo.raster.source import open_source
 from rsgeo.tasks.job import Job, Predictor
-from rsgeo.tasks.roads.api import find_roads
+from rsgeo.tasks.roads.find import find_roads
 from tests.support import TOWN, town_pixels
 
 torch = pytest.importorskip("torch")
@@ -19,7 +20,8 @@ from rsgeo.engine.torch_runtime import TorchRuntime  # noqa: E402
 @pytest.mark.parametrize("name", shipped_models())
 def test_both_runtimes_give_the_same_field_on_the_cpu(name):
     model = load_model(name)
-    windows = np.stack([town_pixels()[:, 400:848, at : at + 448] for at in (100, 600)])
+    side = min(448, model.card.window)
+    windows = np.stack([town_pixels()[:, 400 : 400 + side, at : at + side] for at in (100, 600)])
     expected = OnnxRuntime(model)(windows)
     assert expected.max() > 0.2
     assert TorchRuntime(model, "cpu")(windows) == pytest.approx(expected, abs=1e-3)
@@ -31,7 +33,7 @@ def test_both_runtimes_give_the_same_roads(device):
         pytest.skip(f"no {device} device")
     model = load_model("roads-fast")
     lines = [
-        find_roads(Job(open_source(TOWN), Predictor(model, runtime, 2)), 0.5).lines()
+        find_roads(Job(open_source(TOWN), Predictor(model, Threads(runtime, 2))), 0.5).graph.lines()
         for runtime in (OnnxRuntime(model), TorchRuntime(model, device))
     ]
     assert line_overlap(*lines, tolerance=1).f1 > 0.99

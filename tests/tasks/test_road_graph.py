@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsgeo.engine import blocks
-from rsgeo.tasks.roads.api import find_roads
 from rsgeo.tasks.roads.chains import order_chains
+from rsgeo.tasks.roads.find import find_roads
 from rsgeo.tasks.roads.layers import node_layer, road_layer
 from tests.support import drawn, mirror_job, on_map, write_raster
 
@@ -23,7 +23,7 @@ ACROSS = [(-20, 150), (420, 150)]
 
 def roads_of(picture, path="a.tif", **profile):
     job = mirror_job(write_raster(path, cv2.GaussianBlur(picture, (0, 0), 1.2), **profile))
-    return road_layer(find_roads(job, 0.5), job)
+    return road_layer(find_roads(job, 0.5).graph, job)
 
 
 def degrees(roads):

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from rsgeo.engine.blocks import Progress
 from rsgeo.raster.aoi import AoiInput
-from rsgeo.raster.source import RasterInput, open_source
+from rsgeo.raster.inputs import Inputs
+from rsgeo.raster.mosaic import open_imagery
+from rsgeo.redaction import redacted
 from rsgeo.tasks.count.census import Census, object_layer, totals, zone_layer
-from rsgeo.tasks.zones import Zones
+from rsgeo.tasks.count.choose import choose_models
+from rsgeo.tasks.job import Compute, Watch
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -18,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def count_objects(
-    raster: RasterInput,
+    raster: Inputs,
     *,
     classes: str | Sequence[str] = (),
     zones: str | os.PathLike[str] | None = None,
@@ -28,25 +31,22 @@ def count_objects(
     bands: Sequence[int] | None = None,
     crs: str | None = None,
     gsd: float | None = None,
+    tta: bool = False,
     device: str = "auto",
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> "GeoDataFrame":
     """Find and count objects in a raster.
 
     Args:
-        raster: A path, or an open rasterio dataset.
+        raster: A path, a URL or an open rasterio dataset; or, for a mosaic, a list of them, a
+            folder, a glob or a list file.
         classes: The class or classes to count. By default, all that the raster is fine enough for.
         zones: A polygon file. With it, the result is the zones and their counts, not the points.
         model: A shipped model's name, or a model file. By default, the compact model of each class.
         threshold: The score from which a peak is an object. By default, each class's own.
-        aoi: Work only here: a polygon file, or (xmin, ymin, xmax, ymax) in the raster's CRS.
-        bands: The red, green and blue bands, or one grey band, counted from 1.
-        crs: The CRS of a raster that lacks one.
-        gsd: The pixel size in metres of a raster that has no georeferencing.
-        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
-        workers: The number of threads. By default, one per core.
-        progress: Called with the km² done and the km² in all.
+        aoi, bands, crs, gsd, tta, device, workers, scheduler, progress: As in `extract_roads`.
 
     Returns:
         One Point per object, in the raster's CRS, with the columns `class` and `score`; or the
@@ -56,14 +56,14 @@ def count_objects(
     Raises:
         RsgeoError: The input can't be used. The message names the cause.
     """
-    source = open_source(raster, bands=bands, crs=crs, gsd=gsd)
+    source = open_imagery(raster, bands=bands, crs=crs, gsd=gsd)
     asked = [classes] if isinstance(classes, str) else classes
-    census = Census(source, asked, model, threshold, aoi, device, workers)
+    offered, compute = choose_models(model, asked), Compute(device, workers, tta, scheduler)
+    census = Census(source, offered, bool(asked), compute, threshold, aoi, zones)
     if census.skipped:
-        log.warning("%s is too coarse for: %s.", source.name, ", ".join(census.skipped))
-    areas = Zones(zones, census.grid) if zones else None
-    found = census.run(progress)
-    layer = zone_layer(found, areas) if areas else object_layer(found)
+        log.warning("%s is too coarse for: %s.", redacted(source.name), ", ".join(census.skipped))
+    found = census.run(Watch(progress))
+    layer = zone_layer(found, census.zones) if census.zones else object_layer(found)
     summary: dict[str, Any] = {"counts": totals(found), "skipped": list(census.skipped)}
-    layer.attrs = census.provenance() | summary
+    layer.attrs = census.provenance | summary
     return layer

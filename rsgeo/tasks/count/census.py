@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
-from rsgeo.engine.blocks import Progress
 from rsgeo.labels.classes import field_name
 from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.grid import Grid
-from rsgeo.raster.source import Source
-from rsgeo.tasks.count.choose import choose_models, fine_enough
+from rsgeo.raster.mosaic import Imagery
+from rsgeo.tasks.count.choose import Choice, fine_enough
 from rsgeo.tasks.count.find import DensityOutput, Found, find_objects
 from rsgeo.tasks.count.regrid import density_grid
-from rsgeo.tasks.job import Job, Predictor, provenance
+from rsgeo.tasks.job import Compute, Job, Watch, file_name, provenance
 from rsgeo.tasks.zones import Zones
 
 if TYPE_CHECKING:
@@ -27,17 +27,17 @@ class Census:
 
     def __init__(
         self,
-        source: Source,
-        classes: Sequence[str],
-        model: str | os.PathLike[str] | None,
+        source: Imagery,
+        offered: list[Choice],
+        all_required: bool,
+        compute: Compute,
         threshold: float | None,
         aoi: AoiInput | None,
-        device: str,
-        workers: int | None,
+        zones: str | os.PathLike[str] | None,
     ) -> None:
-        offered = choose_models(model, classes)
-        chosen = fine_enough(offered, source, required=bool(classes))
-        self.jobs = [Job(source, Predictor.start(c.model, device, workers), aoi) for c in chosen]
+        chosen = fine_enough(offered, source, required=all_required)
+        self.jobs = [Job(source, compute.start(choice.model), aoi) for choice in chosen]
+        self.zones = Zones(zones, self.grid) if zones else None
         self._thresholds = [
             {name: job.predictor.threshold(name, threshold) for name in choice.classes}
             for job, choice in zip(self.jobs, chosen, strict=True)
@@ -50,6 +50,10 @@ class Census:
             for name in choice.classes
             if name not in self.classes
         }
+        levels = (f"{name}={level}" for some in self._thresholds for name, level in some.items())
+        self.provenance = provenance(
+            self.jobs, threshold=",".join(levels), aoi=file_name(aoi), zones=file_name(zones)
+        )
 
     @property
     def grid(self) -> Grid:
@@ -58,26 +62,20 @@ class Census:
     def density_grid(self) -> Grid:
         return density_grid(self.grid, max(job.grid.gsd * job.card.stride for job in self.jobs))
 
-    def provenance(self) -> dict[str, str]:
-        levels = (f"{name}={level}" for some in self._thresholds for name, level in some.items())
-        return provenance(self.jobs, threshold=",".join(levels))
-
-    def run(
-        self, progress: Progress | None = None, density: DensityOutput | None = None
-    ) -> list[Found]:
+    def run(self, watch: Watch, density: DensityOutput | None = None) -> list[Found]:
         """Progress runs once through the area, each model taking a share as large as its work."""
-        work = np.cumsum([0, *(job.grid.box.area for job in self.jobs)])
-        shares, km2 = work / work[-1], self.grid.box.area * self.grid.gsd**2 / 1e6
+        work = np.cumsum([0, *(job.reader.tiles.pixels for job in self.jobs)])
+        shares, km2 = work / work[-1], self.jobs[0].reader.tiles.pixels * self.grid.gsd**2 / 1e6
         found: list[Found] = []
 
         def report(done: float, total: float) -> None:
-            if progress:
-                progress(
+            if watch.progress:
+                watch.progress(
                     km2 * float(np.interp(len(found) + done / total, range(len(work)), shares)), km2
                 )
 
         for job, thresholds in zip(self.jobs, self._thresholds, strict=True):
-            found.append(find_objects(job, thresholds, report, density))
+            found.append(find_objects(job, thresholds, replace(watch, progress=report), density))
         return found
 
 
@@ -93,12 +91,12 @@ def object_layer(found: Sequence[Found]) -> "GeoDataFrame":
 
 
 def zone_layer(found: Sequence[Found], zones: Zones) -> "GeoDataFrame":
-    counts = {
-        field_name(name): zones.count(each.of_class(name), each.job.grid)
+    counts = [
+        (field_name(name), zones.count(each.of_class(name), each.job.grid))
         for each in found
         for name in each.thresholds
-    }
-    return zones.layer(zones.covered(found[0].footprints, found[0].job.grid), counts)
+    ]
+    return zones.layer(found[0].footprints, found[0].job.grid, counts)
 
 
 def totals(found: Sequence[Found]) -> dict[str, dict[str, float]]:

@@ -8,7 +8,7 @@ from rsgeo.errors import ModelError, RasterError
 from rsgeo.labels.classes import class_name
 from rsgeo.models.catalogue import load_model
 from rsgeo.models.file import Model
-from rsgeo.raster.source import Source
+from rsgeo.raster.source import Header
 
 DEFAULT_MODELS = ("vehicles-fast", "buildings-fast", "trees-fast")
 
@@ -30,7 +30,7 @@ def choose_models(model: str | os.PathLike[str] | None, asked: Sequence[str]) ->
     return [choice for choice in choices if choice.classes]
 
 
-def fine_enough(choices: list[Choice], source: Source, *, required: bool) -> list[Choice]:
+def fine_enough(choices: list[Choice], source: Header, *, required: bool) -> list[Choice]:
     """The choices that the raster's pixels allow. The others are skipped, unless `required`."""
     kept, refusals = [], []
     for choice in choices:

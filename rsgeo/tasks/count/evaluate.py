@@ -17,6 +17,7 @@ from rsgeo.metrics.overlap import Overlap
 from rsgeo.metrics.points import count_errors, point_overlap
 from rsgeo.raster.vectors import read_objects
 from rsgeo.tasks.count.find import find_objects
+from rsgeo.tasks.footprints import lies_on
 from rsgeo.tasks.job import Job, Predictor
 from rsgeo.tasks.layer_pairs import in_metres
 
@@ -64,15 +65,15 @@ def score_example(
     }
     if not labelled:
         return
-    job = Job(labels.open(example), predictor, aoi)
-    objects = labels.read(example, job.source, job.grid, job.card.classes)
+    source = labels.open(example)
+    job = Job(source, predictor, aoi)
+    objects = labels.read(example, source, job.grid, job.card.classes)
     found = find_objects(job, labelled)
-    imagery = np.concatenate(found.footprints)
     for name in labelled:
         true = objects.points[objects.points[:, 2] == job.card.classes.index(name), :2]
-        true = true[_lies_on(true * job.grid.gsd, imagery)] * job.grid.gsd
+        true = true[lies_on(true * job.grid.gsd, found.footprints)] * job.grid.gsd
         xy = found.of_class(name)
-        xy = xy[~_lies_on(xy / job.grid.gsd, objects.unsure)]
+        xy = xy[~lies_on(xy / job.grid.gsd, objects.unsure)]
         radius = kind_of(name, job.card.gsd).match_m
         yield ImageScore(name, point_overlap(xy, true, radius), radius, found.integrals[name])
 
@@ -112,9 +113,3 @@ def score_layers(
         )
         radius = kind_of(name).match_m
         yield ImageScore(name, point_overlap(xy, true, radius), radius)
-
-
-def _lies_on(xy: Array, polygons: Array) -> Array:
-    hit = np.zeros(len(xy), bool)
-    hit[shapely.STRtree(shapely.points(xy)).query(polygons, "intersects")[1]] = True
-    return hit

@@ -1,18 +1,19 @@
 """One model's objects in one raster."""
 
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from rsgeo.arrays import Array
-from rsgeo.engine.blocks import Block, Progress
+from rsgeo.engine.blocks import Block, Piece
+from rsgeo.models.card import Card
 from rsgeo.raster.grid import Box, Grid
 from rsgeo.tasks.count.peaks import Peaks, density, find_peaks
 from rsgeo.tasks.count.regrid import regrid
-from rsgeo.tasks.job import Job
-from rsgeo.tasks.zones import footprint
+from rsgeo.tasks.footprints import footprint, footprints
+from rsgeo.tasks.job import Job, Watch
 
 _HALO_SIGMAS = 4
 
@@ -29,7 +30,7 @@ class Found:
     thresholds: dict[str, float]  # of the classes that were counted
     peaks: Peaks  # in metres on the job's grid; classes index the card's
     integrals: dict[str, float]
-    footprints: list[Array]
+    footprints: Array
 
     def of_class(self, name: str) -> Array:
         return self.peaks.where(self.peaks.classes == self.job.card.classes.index(name)).xy
@@ -38,42 +39,52 @@ class Found:
 def find_objects(
     job: Job,
     thresholds: dict[str, float],
-    progress: Progress | None = None,
+    watch: Watch | None = None,
     output: DensityOutput | None = None,
 ) -> Found:
     """Count the classes that `thresholds` names."""
-    card, grid = job.card, job.grid
-    pixel_m = grid.gsd * card.stride
-    limits = np.array([thresholds.get(name, np.inf) for name in card.classes])
-    corner = np.array([grid.width, grid.height]) * grid.gsd
 
-    def decode(block: Block) -> tuple[Peaks, Array, Array, dict[str, tuple[Box, Array]]]:
-        patch, core = block.patch, block.core
-        peaks = find_peaks(patch.values, card, pixel_m, limits)
-        columns, rows = (peaks.xy // pixel_m).astype(int).T
-        is_ours = np.zeros(patch.box.shape, bool)
-        is_ours[core.within(patch.box)] = patch.valid[core.within(patch.box)]
-        xy = peaks.xy + np.array([patch.box.left, patch.box.top]) * pixel_m
-        peaks = replace(peaks, xy=np.minimum(xy, corner - 1e-3)).where(is_ours[rows, columns])
-        sums, moved = [], {}
-        for name in thresholds:
-            heat = patch.values[card.classes.index(name)]
-            values = density(heat, card, name, pixel_m, card.thresholds[name])
-            sums.append(values[core.within(patch.box)].sum(dtype=np.float64))
-            if output:
-                moved[name] = regrid(values, block, grid, output.grid)
-        return peaks, np.array(sums), footprint(block, grid.gsd), moved
+    def spill(_: Box, piece: Piece) -> None:
+        if output:
+            box, planes = Box(*piece["density_box"].tolist()), piece.pop("density")
+            for name, plane in zip(thresholds, planes, strict=True) if box.area else ():
+                output.store(name, box, plane)
 
+    card = job.card
     halo_m = _HALO_SIGMAS * max(settings["sigma_m"] for settings in card.class_settings.values())
     halo_m += output.grid.gsd if output else 0
-    pieces, integrals, footprints = [], np.zeros(len(thresholds)), []
-    with closing(job.run(decode, halo_m, progress)) as blocks:
-        for peaks, sums, outline, moved in blocks:
-            pieces.append(peaks)
-            integrals += sums
-            footprints.append(outline)
-            for name, (box, values) in moved.items():
-                if output and box.area:
-                    output.store(name, box, values)
-    by_class = dict(zip(thresholds, integrals.tolist(), strict=True))
-    return Found(job, thresholds, Peaks.joined(pieces), by_class, footprints)
+    decode = partial(_decode, card, job.grid, thresholds, output.grid if output else None)
+    pieces = job.run(decode, halo_m, watch or Watch(), spill)
+    peaks = Peaks(
+        *(np.concatenate([p[name] for p in pieces]) for name in ("xy", "classes", "scores"))
+    )
+    integrals = np.sum([piece["sums"] for piece in pieces], axis=0).tolist()
+    return Found(
+        job, thresholds, peaks, dict(zip(thresholds, integrals, strict=True)), footprints(pieces)
+    )
+
+
+def _decode(
+    card: Card, grid: Grid, thresholds: dict[str, float], density_grid: Grid | None, block: Block
+) -> Piece:
+    patch, pixel_m = block.patch, grid.gsd * card.stride
+    core = block.core.within(patch.box)
+    limits = np.array([thresholds.get(name, np.inf) for name in card.classes])
+    peaks = find_peaks(patch.values, card, pixel_m, limits)
+    columns, rows = (peaks.xy // pixel_m).astype(int).T
+    is_ours = np.zeros(patch.box.shape, bool)
+    is_ours[core] = patch.valid[core]
+    xy = peaks.xy + np.array([patch.box.left, patch.box.top]) * pixel_m
+    corner = np.array([grid.width, grid.height]) * grid.gsd
+    peaks = replace(peaks, xy=np.minimum(xy, corner - 1e-3)).where(is_ours[rows, columns])
+    densities = [
+        density(patch.values[card.classes.index(name)], card, name, pixel_m, card.thresholds[name])
+        for name in thresholds
+    ]
+    piece = vars(peaks) | footprint(block, grid.gsd)
+    piece["sums"] = np.array([values[core].sum(dtype=np.float64) for values in densities])
+    if density_grid:
+        moved = [regrid(values, block, grid, density_grid) for values in densities]
+        piece["density_box"] = np.array(astuple(moved[0][0]))
+        piece["density"] = np.stack([values for _, values in moved])
+    return piece

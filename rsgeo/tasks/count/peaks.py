@@ -4,7 +4,6 @@ A network draws each object as a Gaussian of height 1, whose width the card give
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -22,11 +21,6 @@ class Peaks:
     xy: Array  # metres right of and below the field's corner
     classes: Array
     scores: Array
-
-    @staticmethod
-    def joined(parts: Sequence["Peaks"]) -> "Peaks":
-        names = ("xy", "classes", "scores")
-        return Peaks(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def where(self, kept: Array) -> "Peaks":
         return Peaks(self.xy[kept], self.classes[kept], self.scores[kept])

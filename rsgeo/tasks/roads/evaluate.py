@@ -17,13 +17,13 @@ from rsgeo.metrics.lines import line_overlap
 from rsgeo.metrics.overlap import Overlap, pixel_overlap
 from rsgeo.raster.grid import Box
 from rsgeo.raster.vectors import read_shapes
+from rsgeo.tasks.footprints import outlines
 from rsgeo.tasks.job import Job, Predictor
 from rsgeo.tasks.layer_pairs import in_metres
-from rsgeo.tasks.roads.api import find_roads
+from rsgeo.tasks.roads.find import find_roads
 from rsgeo.tasks.roads.join import smoothed
 from rsgeo.tasks.roads.prune import spurs
 from rsgeo.tasks.roads.trace import MARGIN, trace
-from rsgeo.tasks.zones import outlines
 
 MAX_PIXELS = 150_000_000
 _MIN_TRUE_SPUR_M = 10.0
@@ -57,7 +57,8 @@ class RoadScores:
 def score_example(
     example: Example, predictor: Predictor, threshold: float, options: DataOptions
 ) -> RoadScores:
-    job = Job(options.open(example.image), predictor, options.aoi)
+    source = options.open(example.image)
+    job = Job(source, predictor, options.aoi)
     grid = job.grid
     if grid.box.area > MAX_PIXELS:
         raise DataError(
@@ -70,9 +71,9 @@ def score_example(
         predicted[box.within(grid.box)] = probability >= threshold
         valid[box.within(grid.box)] = ~np.isnan(probability)
 
-    with open_labels(example.labels, job.source, grid, options.layer) as labels:
+    with open_labels(example.labels, source, grid, options.layer) as labels:
         road, known = labels.read(grid.box)
-    lines = find_roads(job, threshold, on_probability=keep).lines()
+    lines = find_roads(job, threshold, on_probability=keep).graph.lines()
     scored = valid & known
     if not known.all():
         lines = _noded(lines, _outline(known, grid.gsd))

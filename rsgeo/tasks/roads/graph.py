@@ -1,6 +1,5 @@
 """A road graph as flat arrays, so that a country's worth is edited without Python loops."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,11 +19,6 @@ class Graph:
     score: Array  # per vertex: road probability
     at_edge: Array  # per vertex: whether the imagery ends here
     sizes: Array  # per edge: its number of vertices, two or more
-
-    @staticmethod
-    def joined(graphs: Sequence["Graph"]) -> "Graph":
-        names = ("ids", "xy", "score", "at_edge", "sizes")
-        return Graph(*(np.concatenate([getattr(part, name) for part in graphs]) for name in names))
 
     @cached_property
     def tips(self) -> Array:

@@ -1,6 +1,5 @@
 """The whole graph's part of the work: from the blocks' pieces to clean, smooth lines."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +12,8 @@ from rsgeo.tasks.roads.prune import prune
 _SMOOTHING_PASSES = 6
 
 
-def join_pieces(pieces: Sequence[Graph], grid: Grid, threshold: float) -> Graph:
-    graph = prune(Graph.joined(pieces).merged(), threshold)
+def join_pieces(pieces: Graph, grid: Grid, threshold: float) -> Graph:
+    graph = prune(pieces.merged(), threshold)
     graph = prune(fuse_crossroads(graph), threshold)
     graph = smoothed(place_junctions(graph), _SMOOTHING_PASSES)
     return replace(graph, xy=np.clip(graph.xy, 0, np.array([grid.width, grid.height]) * grid.gsd))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import shapely
 
+from rsgeo.arrays import Array
 from rsgeo.tasks.job import Job
 from rsgeo.tasks.roads.graph import Graph
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 _SIMPLIFY_M = 0.3
 
 
-def road_layer(graph: Graph, job: Job) -> "GeoDataFrame":
+def road_layer(graph: Graph, job: Job, is_known: Array | None = None) -> "GeoDataFrame":
     lines = shapely.simplify(graph.lines(), _SIMPLIFY_M, preserve_topology=False)
     nodes = np.sort(graph.nodes, axis=1) + 1
     lines = np.where(graph.nodes[:, 0] > graph.nodes[:, 1], shapely.reverse(lines), lines)
@@ -26,6 +27,8 @@ def road_layer(graph: Graph, job: Job) -> "GeoDataFrame":
         "length_m": lengths[order],
         "score": graph.mean_scores[order].round(3),
     }
+    if is_known is not None:
+        fields["status"] = np.where(is_known[order], "known", "new")
     return job.layer(fields, lines[order])
 
 

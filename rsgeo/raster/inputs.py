@@ -1,0 +1,107 @@
+"""From what a user names (files, folders, globs, list files, URLs) to rasters."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+from rsgeo.errors import RasterError
+from rsgeo.raster.opening import RasterInput, is_path, is_remote, opened
+from rsgeo.redaction import redacted
+
+Inputs: TypeAlias = RasterInput | Sequence[RasterInput]
+
+RASTER_SUFFIXES = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2", ".vrt", ".img")
+LIST_SUFFIXES = (".txt", ".lst", ".list")
+MAX_INPUTS = 1_000_000
+
+
+def expand_inputs(inputs: Inputs) -> list[RasterInput]:
+    """Each raster once, in the order named."""
+    rasters: dict[object, RasterInput] = {}
+    for each in _each_of(inputs):
+        for raster in _expanded(os.fspath(each)) if is_path(each) else [each]:
+            is_file = is_path(raster) and not is_remote(raster)
+            rasters.setdefault(os.path.realpath(raster) if is_file else raster, raster)
+    if not 0 < len(rasters) <= MAX_INPUTS:
+        raise RasterError(f"Name from 1 to {MAX_INPUTS:,} rasters, not {len(rasters):,}.")
+    return list(rasters.values())
+
+
+def relative_names(rasters: Sequence[RasterInput], inputs: Inputs) -> list[str]:
+    """Short names that tell the rasters apart: each one's path below the folder that was named."""
+    names = [redacted(os.fspath(r) if is_path(r) else getattr(r, "name", "")) for r in rasters]
+    paths = [_absolute(name) for name in names]
+    named = (each for each in _each_of(inputs) if is_path(each) and not is_remote(each))
+    folders = [path for path in map(_absolute, named) if path.is_dir()]
+    root = os.path.commonpath([*folders, *(path.parent for path in paths)])
+    return [path.relative_to(root).as_posix() for path in paths]
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The rasters in a folder and below it, but for hidden ones."""
+    files = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += [Path(parent, name) for name in names]
+    return _rasters_among(files)
+
+
+def _absolute(name: str | os.PathLike[str]) -> Path:
+    return Path(os.path.normpath(Path(name).absolute()))  # unlike resolve(), this keeps links
+
+
+def _each_of(inputs: Inputs) -> Sequence[RasterInput]:
+    return inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str) else [inputs]
+
+
+def _expanded(name: str) -> list[str]:
+    path = Path(name)
+    if is_remote(name) or name.startswith(("/vsi", "<")):
+        return [name]
+    if path.is_file():
+        return _listed(path) if path.suffix.lower() in LIST_SUFFIXES else [name]
+    if path.is_dir():
+        found = image_files(path)
+    elif re.search(r"[*?]", name) or glob.glob(name):  # noqa: PTH207 (it may be absolute)
+        # Brackets are far more often part of a folder's name than of a pattern.
+        matches = glob.glob(name.replace("[", "[[]"), recursive=True) or glob.glob(name)  # noqa: PTH207
+        found = _rasters_among(map(Path, matches))
+    else:
+        return [name]  # perhaps a subdataset; GDAL will say
+    if not (rasters := [str(file) for file in found if not _is_our_output(file)]):
+        raise RasterError(f"Found no rasters in {name}.")
+    return rasters
+
+
+def _listed(path: Path) -> list[str]:
+    """One name a line, relative to the list's folder or else to the working one."""
+    try:
+        lines = [line.strip().strip('"') for line in path.read_text("utf-8-sig").splitlines()]
+    except UnicodeDecodeError as error:
+        raise RasterError(f"The list {path} is not UTF-8 text. Save it as UTF-8.") from error
+    names = [line for line in lines if line and not line.startswith("#")]
+    if not names:
+        raise RasterError(f"The list {path} names no rasters.")
+    return [
+        str(path.parent / name) if not is_remote(name) and (path.parent / name).exists() else name
+        for name in names
+    ]
+
+
+def _rasters_among(files: Iterable[Path]) -> list[Path]:
+    return sorted(
+        file
+        for file in files
+        if file.suffix.lower() in RASTER_SUFFIXES and not file.name.startswith(".")
+    )
+
+
+def _is_our_output(file: Path) -> bool:
+    """An earlier run's mask or preview often lies among the tiles."""
+    with suppress(RasterError), opened(file) as dataset:
+        return "rsgeo_version" in dataset.tags()
+    return False

@@ -1,0 +1,47 @@
+"""A CSV of points as a layer."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+
+from rsgeo.errors import DataError
+from rsgeo.tables import column_of, read_table
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+# The headings of x and of y, and their CRS. Without one, they are in the raster's.
+_AXES = (
+    (("longitude", "lon", "long", "lng"), ("latitude", "lat"), "EPSG:4326"),
+    (("x", "easting"), ("y", "northing"), None),
+)
+
+
+def read_point_list(path: Path) -> "GeoDataFrame":
+    from geopandas import GeoDataFrame
+
+    rows = read_table(path)
+    for x_names, y_names, crs in _AXES:
+        if (x := column_of(rows, x_names)) and (y := column_of(rows, y_names)):
+            xy = np.array([(_number(row[x], path), _number(row[y], path)) for row in rows])
+            if crs and (np.abs(xy) > (360, 90)).any():
+                raise DataError(f"The {x} and {y} of {path} are not degrees. Are they swapped?")
+            return GeoDataFrame(rows, geometry=shapely.points(xy), crs=crs)
+    raise DataError(
+        f"{path} needs rows under the headings longitude and latitude, or x and y in the raster's "
+        "CRS."
+    )
+
+
+def _number(text: str, path: Path) -> float:
+    try:
+        if math.isfinite(number := float(text.replace(",", "."))):
+            return number
+    except ValueError:
+        pass
+    raise DataError(
+        f"{path} has {text!r} for a coordinate. Save plain numbers, with no thousands marks."
+    )

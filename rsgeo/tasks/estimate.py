@@ -1,0 +1,116 @@
+"""What a raster holds, and how long each model would take over it on this machine."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsgeo.engine.devices import core_count
+from rsgeo.engine.runtimes import OnnxRuntime
+from rsgeo.errors import RasterError
+from rsgeo.models.catalogue import load_model
+from rsgeo.models.file import Model
+from rsgeo.raster.aoi import AoiInput, open_reader
+from rsgeo.raster.grid import Box
+from rsgeo.raster.mosaic import Imagery
+from rsgeo.raster.opening import reading
+from rsgeo.tasks.classify.survey import default_cell
+from rsgeo.tasks.roads import DEFAULT_MODEL
+
+_SAMPLES, _SAMPLE_SIDE = 100, 96
+_WHOLE_UP_TO = 4 * 10**6  # source pixels
+_PROBE_SIDE = 384
+_START_SECONDS = 1.0
+_READ_SECONDS = 1.2e-8  # for a compressed source pixel
+# The work per pixel that it sees, against the default road model's bare network, decoding included.
+_COSTS = {
+    "compact": 1.9,
+    "compact-scenes": 1.6,
+    "swincounter": 20.0,
+    "stmsf": 19.0,
+    "dbswint": 22.0,
+}
+
+
+@dataclass(frozen=True)
+class Ground:
+    spanned_km2: float
+    valid_km2: float
+    is_sampled: bool
+    reading_seconds: float  # on one core, for all of it
+
+
+@dataclass(frozen=True)
+class Outlook:
+    model: str
+    task: str
+    needs_m: float
+    seconds: float | None  # None if the imagery is too coarse
+
+
+def measure_ground(source: Imagery, aoi: AoiInput | None) -> Ground:
+    """A small raster is read whole; of a large one, patches all over it."""
+    gsd = min(source.georeference.pixel_size)
+    with open_reader(source, gsd, aoi) as reader, reading(source.name):
+        extents = [Box(*sides) & reader.grid.box for sides in reader.tiles.extents.tolist()]
+        extents = [box for box in extents if box.area]
+        is_sampled = reader.grid.box.area > _WHOLE_UP_TO
+        boxes = _patches(extents) if is_sampled else [reader.grid.box]
+        shares = [reader.read(box).valid.mean() for box in boxes]
+        spanned = sum(box.area for box in extents) if is_sampled else reader.grid.box.area
+        if is_sampled:  # ground where tiles overlap counts once
+            shares = [
+                s / max(1, len(reader.tiles.under(_middle(b))))
+                for s, b in zip(shares, boxes, strict=True)
+            ]
+        km2 = reader.grid.gsd**2 / 1e6
+        valid = spanned * float(np.mean(shares))
+        return Ground(
+            min(spanned, reader.grid.box.area) * km2, valid * km2, is_sampled, valid * _READ_SECONDS
+        )
+
+
+def outlooks(source: Imagery, ground: Ground, models: list[Model]) -> list[Outlook]:
+    pixel_seconds, found = _seconds_per_pixel(), []
+    for card in (model.card for model in models):
+        gsd = (
+            default_cell(card, source.coarsest_pixel) / card.window
+            if card.task == "classify"
+            else card.gsd
+        )
+        work = ground.valid_km2 * 1e6 / gsd**2 * _COSTS.get(card.architecture, 20.0) * pixel_seconds
+        seconds: float | None = _START_SECONDS + (work + ground.reading_seconds) / core_count()
+        try:
+            source.require_pixels_up_to(card.gsd_range[1], card.name)
+        except RasterError:
+            seconds = None
+        found.append(Outlook(card.name, card.task, card.gsd_range[1], seconds))
+    return found
+
+
+def _patches(extents: list[Box]) -> list[Box]:
+    """Evenly spread over the extents, by a low-discrepancy sequence, from north to south."""
+    ends = np.cumsum([box.area for box in extents])
+    patches = []
+    for number in range(_SAMPLES):
+        at = (number + 0.5) / _SAMPLES * ends[-1]
+        box = extents[index := int(np.searchsorted(ends, at))]
+        row = box.bottom - round((ends[index] - at) / box.shape[1])
+        column = box.left + round(number * 0.618034 % 1 * box.shape[1])
+        patches.append(Box(row, column, row, column).grown(_SAMPLE_SIDE // 2) & box)
+    return patches
+
+
+def _middle(box: Box) -> Box:
+    row, column = (box.top + box.bottom) // 2, (box.left + box.right) // 2
+    return Box(row, column, row + 1, column + 1)
+
+
+def _seconds_per_pixel() -> float:
+    runtime = OnnxRuntime(load_model(DEFAULT_MODEL))
+    window, times = np.zeros((1, 3, _PROBE_SIDE, _PROBE_SIDE), np.uint8), []
+    for _ in range(4):
+        started = time.perf_counter()
+        runtime(window)
+        times.append(time.perf_counter() - started)
+    return min(times) / _PROBE_SIDE**2

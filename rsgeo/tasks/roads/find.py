@@ -1,0 +1,54 @@
+"""One model's road graph in one raster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import partial
+
+import numpy as np
+
+from rsgeo.arrays import Array
+from rsgeo.engine.blocks import Block, Piece
+from rsgeo.raster.grid import Box
+from rsgeo.tasks.footprints import footprint, footprints
+from rsgeo.tasks.job import Job, Watch
+from rsgeo.tasks.roads.graph import Graph
+from rsgeo.tasks.roads.join import join_pieces
+from rsgeo.tasks.roads.ridges import HALO_M, trace_block
+
+_COLUMNS = [column.name for column in fields(Graph)]
+_LEVELS = 254  # of a block's probability; the next value is for no imagery
+
+
+@dataclass(frozen=True)
+class Found:
+    graph: Graph
+    footprints: Array
+
+
+def find_roads(
+    job: Job,
+    threshold: float,
+    watch: Watch | None = None,
+    on_probability: Callable[[Box, Array], None] | None = None,
+) -> Found:
+    """`on_probability` is handed each block's probability on the grid."""
+    levels = np.append(np.linspace(0, 1, _LEVELS + 1), np.nan).astype(np.float32)
+
+    def spill(box: Box, piece: Piece) -> None:
+        if on_probability:
+            on_probability(box, levels.take(piece.pop("probability")))
+
+    decode = partial(_decode, job.grid.gsd, threshold, bool(on_probability))
+    pieces = job.run(decode, HALO_M, watch or Watch(), spill)
+    graph = Graph(*(np.concatenate([piece.pop(name) for piece in pieces]) for name in _COLUMNS))
+    return Found(join_pieces(graph, job.grid, threshold), footprints(pieces))
+
+
+def _decode(gsd: float, threshold: float, with_probability: bool, block: Block) -> Piece:
+    graph = trace_block(block, gsd, threshold)
+    piece = {name: getattr(graph, name) for name in _COLUMNS} | footprint(block, gsd)
+    if with_probability:
+        # Rounding leaves plain zeros off the roads, which a mask file compresses to nothing.
+        level = block.on_grid() * _LEVELS + 0.5
+        piece["probability"] = np.fmin(level, _LEVELS + 1).astype(np.uint8)
+    return piece

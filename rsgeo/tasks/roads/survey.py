@@ -1,0 +1,70 @@
+"""A road extraction that has been checked and is ready to run."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rsgeo.arrays import Array
+from rsgeo.raster.aoi import AoiInput
+from rsgeo.raster.grid import Box
+from rsgeo.raster.mosaic import Imagery
+from rsgeo.tasks.job import Job, Predictor, Watch, file_name, provenance
+from rsgeo.tasks.roads.find import find_roads
+from rsgeo.tasks.roads.layers import road_layer
+from rsgeo.tasks.zones import Zones
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+
+@dataclass(frozen=True)
+class RoadLayers:
+    roads: "GeoDataFrame"
+    zones: "GeoDataFrame | None"
+    missing: "GeoDataFrame | None"
+
+
+class RoadSurvey:
+    def __init__(
+        self,
+        source: Imagery,
+        predictor: Predictor,
+        threshold: float | None,
+        aoi: AoiInput | None,
+        zones: str | os.PathLike[str] | None,
+        against: str | os.PathLike[str] | None,
+        tolerance: float,
+    ) -> None:
+        self.job = Job(source, predictor, aoi)
+        self._threshold = predictor.threshold("road", threshold)
+        self._zones = Zones(zones, self.job.grid) if zones else None
+        self._known = None
+        if against:
+            from rsgeo.tasks.roads.against import KnownRoads
+
+            self._known = KnownRoads(against, self.job, tolerance)
+        self.provenance = provenance(
+            [self.job],
+            threshold=self._threshold,
+            aoi=file_name(aoi),
+            zones=file_name(zones),
+            against=file_name(against),
+            tolerance_m=against and tolerance,
+        )
+
+    def run(
+        self, watch: Watch, on_probability: Callable[[Box, Array], None] | None = None
+    ) -> RoadLayers:
+        job = self.job
+        found = find_roads(job, self._threshold, watch, on_probability)
+        zones = None
+        if self._zones:
+            km = self._zones.length(found.graph.lines(), job.grid) / 1000
+            zones = self._zones.layer(found.footprints, job.grid, [("road_km", km)])
+        if not self._known:
+            return RoadLayers(road_layer(found.graph, job), zones, None)
+        compared = self._known.compare(found.graph, found.footprints)
+        return RoadLayers(
+            road_layer(compared.graph, job, compared.is_known), zones, compared.missing
+        )
