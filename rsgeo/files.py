@@ -18,6 +18,12 @@ _SIDECARS = {
 }
 
 
+def shipped_folder(name: str) -> Path:
+    """A wheel holds it inside the package; a checkout, beside it."""
+    package = Path(__file__).resolve().parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
 def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str]:
     """The file and the layer of "file.gpkg|layername=wards", which is how QGIS names one."""
     file, _, layer = os.fspath(path).partition("|layername=")

@@ -1,10 +1,14 @@
 """Small inputs, a network whose answer is known, and a way to run the command."""
 
 import json
+import subprocess
+import sys
 import warnings
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 import rasterio
 import shapely
@@ -12,6 +16,7 @@ from click.testing import CliRunner
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.features import rasterize
 from rasterio.transform import from_origin
+from rasterio.windows import Window
 
 from rsgeo.cli.main import main
 from rsgeo.engine.executors import Threads
@@ -103,6 +108,40 @@ def drawn(lines, shape, width=7, value=240):
 def on_map(geometries, gsd=1.0):
     """From (column, row) to the coordinates that `write_raster` gives."""
     return shapely.transform(geometries, lambda xy: (WEST, NORTH) + xy * (gsd, -gsd))
+
+
+def cut_into_tiles(path, folder, side, overlap=0):
+    Path(folder).mkdir(exist_ok=True)
+    with rasterio.open(path) as whole:
+        for row, column in product(range(0, whole.height, side), range(0, whole.width, side)):
+            window = Window(column, row, side + overlap, side + overlap)
+            transform = whole.window_transform(window)
+            values = whole.read(window=window)
+            write_raster(f"{folder}/{row}_{column}.tif", values, transform=transform, crs=whole.crs)
+    return sorted(Path(folder).iterdir())
+
+
+def many_towns(path, down=3, across=3):
+    """Large enough for several blocks: the town at a metre a pixel, repeated."""
+    town = np.stack(
+        [cv2.resize(band, None, fx=0.4, fy=0.4, interpolation=3) for band in town_pixels()]
+    )
+    return write_raster(path, np.tile(town, (1, down, across)), tiled=True)
+
+
+def same_features(one, other):
+    return len(one) > 0 and one.to_wkb().equals(other.to_wkb())
+
+
+def start(*words, **settings):
+    command = [sys.executable, "-m", "rsgeo", *map(str, words)]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **settings
+    )
+
+
+def listing(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir())
 
 
 def rsgeo(*words, expect=0):

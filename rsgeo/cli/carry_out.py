@@ -45,7 +45,11 @@ def _deliver(task: Task, source: Imagery, outputs: Outputs) -> Report:
     if restricted := [card.name for card in cards if card.non_commercial]:
         used["terms"] = f"non-commercial data taught {' and '.join(restricted)}; see `rsgeo models`"
     paths = {role: str(path) for role, path in outputs.paths.items()}
-    return replace(report, record=used | report.record | paths, facts=used | report.facts | paths)
+    return replace(
+        report,
+        record=used | {"summary": report.summary} | report.record | paths,
+        facts=used | report.facts | paths,
+    )
 
 
 def _each_apart(
@@ -98,7 +102,7 @@ def _attempt(
         message = redacted(str(error) if is_explained else repr(error))
         log.warning("Failed: %s", message)
         return {"status": "failed", "summary": message, "error": message}
-    return report.record | {"status": "done", "summary": report.summary}
+    return report.record | {"status": "done"}
 
 
 def _is_done(task: Task, outputs: Outputs) -> bool:

@@ -9,6 +9,7 @@ from rsgeo.cli.doctor import doctor
 from rsgeo.cli.evaluate import evaluate
 from rsgeo.cli.info import info
 from rsgeo.cli.models import models
+from rsgeo.cli.plugin import plugin
 from rsgeo.cli.roads import roads
 from rsgeo.cli.train import train
 
@@ -23,5 +24,5 @@ def main() -> None:
     """
 
 
-for command in (roads, count, classify, train, evaluate, info, models, doctor):
+for command in (roads, count, classify, train, evaluate, info, models, doctor, plugin):
     main.add_command(command)

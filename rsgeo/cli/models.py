@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rsgeo.cli.console import Console, with_console
+from rsgeo.models import DEFAULTS
 
 if TYPE_CHECKING:
     from rsgeo.models.file import Model
@@ -21,9 +22,18 @@ def models(console: Console, names: tuple[str, ...]) -> None:
 
     found = [load_model(name) for name in names or shipped_models()]
     console.result(
-        [asdict(model.card) | {"path": str(model.path), "sha256": model.sha256} for model in found],
+        [asdict(model.card) | _file_facts(model) for model in found],
         [line for model in found for line in _describe(model)],
     )
+
+
+def _file_facts(model: "Model") -> dict[str, object]:
+    from rsgeo.models.catalogue import shipped_models
+
+    is_default = any(
+        model.path == shipped_models().get(name) for name in sum(DEFAULTS.values(), ())
+    )
+    return {"path": str(model.path), "sha256": model.sha256, "default": is_default}
 
 
 def _describe(model: "Model") -> list[str]:

@@ -22,21 +22,40 @@ def train() -> None:
 
 @train.command()
 @shared_options
+@teacher_option
+@click.option(
+    "--architecture", type=click.Choice(["compact", "dbswint"]), help="[default: compact]"
+)
+@click.option(
+    "--patch-sizes",
+    type=click.Choice(["4,8", "4", "8", "4,8,16"]),
+    help="DB SwinT's branches.  [default: 4,8]",
+)
+@click.option("--fusion", type=click.Choice(["aff", "add"]), help="DB SwinT's.  [default: aff]")
 @with_console
-def roads(console: Console, **given: Any) -> None:
+def roads(
+    console: Console,
+    teacher: str | None,
+    architecture: str | None,
+    patch_sizes: str | None,
+    fusion: str | None,
+    **given: Any,
+) -> None:
     """Train a road model on DATA: image and mask folders, rasters with lines, or a chip pack.
 
     \b
     rsgeo train roads tiles/ --gsd 0.5 -o my.onnx
     rsgeo train roads town.tif --labels streets.gpkg --model roads-fast --minutes 10 -o my.onnx
     """
+    asked = {"patch_sizes": patch_sizes and [*map(int, patch_sizes.split(","))], "fusion": fusion}
+    settings = _settings(asked, architecture, "dbswint", given["model"])
     request = Request.take(given)
 
     from rsgeo.training.roads.objective import RoadObjective
-    from rsgeo.training.roads.recipe import NEW_CARD
+    from rsgeo.training.roads.recipe import new_card
 
     parent = request.parent("roads")
-    card = parent.card if parent else NEW_CARD
+    card = parent.card if parent else new_card(architecture or "compact", settings)
     chips, inputs = None, []
     if not request.pack:  # training from a pack must not import GDAL
         from rsgeo.labels.examples import find_examples
@@ -47,7 +66,7 @@ def roads(console: Console, **given: Any) -> None:
         examples = find_examples(request.data, request.labels)
         chips = cut_chips(examples, partial(road_chips, card=card, options=DataOptions(**given)))
         inputs = _inputs(examples, given["aoi"])
-    run_training(console, request, RoadObjective(card), parent, chips, inputs)
+    run_training(console, request, RoadObjective(card), parent, chips, inputs, teacher)
 
 
 @train.command()
@@ -206,7 +225,7 @@ def classify(
             scene_chips(labels, scenes, classes),
             [Path(reading.aoi or ""), *labels.files],
         )
-    objective = SceneObjective(card, starts_small=not parent and not teacher)
+    objective = SceneObjective(card, starts_small=architecture == "stmsf" and not teacher)
     run_training(console, request, objective, parent, chips, inputs, teacher)
 
 

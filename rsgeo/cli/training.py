@@ -143,8 +143,14 @@ def run_training(
     from rsgeo.training.loop import Schedule
     from rsgeo.training.pack import write_pack
     from rsgeo.training.run import Run, train
+    from rsgeo.training.team import Team
 
-    card, output = objective.card, request.output
+    card, output, team = objective.card, request.output, Team.from_environment()
+    if not team.leads:
+        console = replace(console, quiet=True)
+        logging.getLogger("rsgeo").setLevel(logging.WARNING)
+    if request.only_packs and not team.leads:
+        return
     if request.only_packs and chips:
         write_pack(output, card, chips)
         console.result({"output": str(output)}, console.facts({"output": str(output)}))
@@ -176,7 +182,7 @@ def run_training(
         request.seed,
         request.weight,
     )
-    device = choose_device(request.device)
+    device = team.own_device(choose_device(request.device))
     # Runs that differ only in these continue from one checkpoint.
     free = (*_NOT_RECORDED, "minutes", "steps", "device", "workers")
     identity = (
@@ -191,18 +197,27 @@ def run_training(
         pretrained,
         identity,
         device,
-        request.workers or core_count(),
+        request.workers or max(1, core_count() // team.local_size),
+        team,
     )
     log.info("Training on %s. If it is interrupted, the same command carries on.", device)
     with console.progress("steps" if request.steps else "minutes") as progress:
         data = chips or request.data[0]
         history = train(run, data, output, request.curve, _reporter(schedule, progress))
+    if not team.leads:
+        return
     best, first = history.best, history.validations[0]
     kept = f"step {best['step']} of {history.step}, validation {objective.score_name} "
     kept += f"{best['score']:.3f}" + (f" ({first['score']:.3f} before)" if parent else "")
     paths = {"curve": str(request.curve), "output": str(output)}
     console.result(
-        {"device": device, "steps": history.step, "best": best, "validations": history.validations}
+        {
+            "device": device,
+            "processes": team.size,
+            "steps": history.step,
+            "best": best,
+            "validations": history.validations,
+        }
         | paths,
         console.facts({"kept": kept} | paths),
     )

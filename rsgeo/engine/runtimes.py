@@ -15,6 +15,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
+_BATCH_PIXELS = 6 * 224**2  # small windows go several at a time
+
 
 class Runtime(Protocol):
     """Maps (batch, 3, rows, columns) uint8 to a float32 field. Any thread may call it."""
@@ -26,13 +28,13 @@ class Runtime(Protocol):
 
 
 class OnnxRuntime:
-    """One window per call, on the calling thread: windows scale better than operators do."""
+    """It runs on the calling thread: windows scale better than operators do."""
 
     name = "cpu (ONNX Runtime)"
-    batch_size = 1
 
     def __init__(self, model: Model) -> None:
         self._path = model.path
+        self.batch_size = max(1, _BATCH_PIXELS // model.card.window**2)
         onnxruntime.disable_telemetry_events()
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1

@@ -4,17 +4,12 @@ import os
 from pathlib import Path
 
 from rsgeo.errors import ModelError
+from rsgeo.files import shipped_folder
 from rsgeo.models.file import Model, read_model
-
-_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def shipped_models() -> dict[str, Path]:
-    # A wheel holds the weights inside the package; a checkout, beside it.
-    folder = (
-        _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
-    )
-    return {path.stem: path for path in sorted(folder.glob("*.onnx"))}
+    return {path.stem: path for path in sorted(shipped_folder("weights").glob("*.onnx"))}
 
 
 def load_model(name_or_path: str | os.PathLike[str], task: str | None = None) -> Model:

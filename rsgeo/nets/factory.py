@@ -9,12 +9,15 @@ from rsgeo.models.file import Model
 from rsgeo.nets.body import Body
 from rsgeo.nets.compact import Compact
 from rsgeo.nets.compact_scenes import CompactScenes
+from rsgeo.nets.dbswint import DBSwinT
 from rsgeo.nets.stmsf import STMSF
 from rsgeo.nets.swincounter import SwinCounter
 
+BACKBONE = ("body.stem.", "body.stages.")  # how the names of pretrained tensors start
 ARCHITECTURES: dict[str, type[Body]] = {
     "compact": Compact,
     "compact-scenes": CompactScenes,
+    "dbswint": DBSwinT,
     "stmsf": STMSF,
     "swincounter": SwinCounter,
 }
@@ -72,4 +75,14 @@ def adapt_network(model: Model, card: Card) -> Network:
         parts = [old[known.index(each)] if each in known else new for each in card.classes]
         weights[name] = torch.cat(parts, axis)
     network.load_state_dict(weights)
+    return network
+
+
+def inherit_backbone(model: Model, card: Card) -> Network | None:
+    """`card`'s network with the model's pretrained layers, if the model has them all."""
+    network, offered = Network(card), load_network(model).state_dict()
+    own = {name: each for name, each in network.state_dict().items() if name.startswith(BACKBONE)}
+    if any(name not in offered or offered[name].shape != each.shape for name, each in own.items()):
+        return None
+    network.load_state_dict({name: offered[name] for name in own}, strict=False)
     return network

@@ -81,7 +81,7 @@ class Preview:
         side = math.sqrt(shapely.area(squares[0])) if len(squares) else 0
         if side < _ROOM_FOR_TEXT:
             return
-        self.draw_outlines(cells, WHITE)
+        self.draw_outlines(cells, BLACK)
         size = min(0.7, side / 190)
         seen = shapely.centroid(shapely.intersection(squares, self._grid.box.outline))
         for centre, label, covered in zip(seen, cells["label"], cells["covered"], strict=True):

@@ -12,6 +12,8 @@ _PERCENTILES = (0.2, 99.8)
 _MAX_BLACK_SHARE = 0.4
 _MIN_MEDIAN = 0.25
 _MIN_GAMMA = 0.5
+_MIN_LEVELS = 32
+_SIGNED_BLACKS = (-128.0, -32768.0)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def fit_stretch(sample: Array) -> Stretch:
     sample = sample[:, np.isfinite(sample).all(axis=0)].astype(np.float64)
     if not sample.size or (sample.min() >= 0 and sample.max() <= 255 and not (sample % 1).any()):
         return Stretch()
+    if widened := _widened_bytes(sample):
+        return widened
     black, white = np.percentile(sample, _PERCENTILES, axis=1)
     black = np.minimum(black, white - np.abs(white) * (1 - _MAX_BLACK_SHARE))
     white = np.where(white > black, white, black + 1)
@@ -51,3 +55,19 @@ def fit_stretch(sample: Array) -> Stretch:
     median = np.mean((np.median(sample, axis=1) - black) / (white - black))
     gamma = np.log(_MIN_MEDIAN) / np.log(np.clip(median, 1e-6, _MIN_MEDIAN))
     return Stretch(tuple(black.tolist()), tuple(white.tolist()), max(float(gamma), _MIN_GAMMA))
+
+
+def _widened_bytes(sample: Array) -> Stretch | None:
+    """The way back, if an 8-bit picture was only rescaled into this type, as many exports do."""
+    levels = np.unique(sample)
+    if not _MIN_LEVELS <= len(levels) <= 256:
+        return None
+    gaps = np.diff(levels)
+    step = gaps[gaps < 1.5 * gaps.min()].mean()
+    for black in (0.0, *_SIGNED_BLACKS):
+        if levels[0] >= black and 0 < (top := round((levels[-1] - black) / step)) <= 255:
+            step = (levels[-1] - black) / top
+            numbers = (levels - black) / step
+            if np.abs(numbers - numbers.round()).max() < 0.25:
+                return Stretch((black,), (float(black + 255 * step),))
+    return None

@@ -34,8 +34,8 @@ class Batches:
             chances[numbers] = share * within / within.sum()
         self._limits = np.cumsum(chances)
 
-    def at(self, step: int) -> tuple[Tensor, Tensor]:
-        random = np.random.default_rng([self._seed, step])
+    def at(self, step: int, rank: int = 0) -> tuple[Tensor, Tensor]:
+        random = np.random.default_rng([self._seed, step, rank])
         crops = [self._crop(random) for _ in range(self._size)]
         images, targets = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
         return images.permute(0, 3, 1, 2), targets

@@ -11,17 +11,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rsgeo.errors import RsgeoError
 from rsgeo.training.batches import Batches
 from rsgeo.training.pack import Chip, Pack
 from rsgeo.training.state import History, TrainingState
+from rsgeo.training.team import Team
 
 _WARM_UP_STEPS = 100
 _VALIDATIONS = 10
 _MAX_VALIDATION_SHARE = 0.05
 _VALIDATION_BATCH_PIXELS = 500_000
+_TAUGHT_ONE_IN = 4  # crops, since a teacher's answer costs several of the student's steps
 _CHECKPOINT_SECONDS = 60
 # A longer step was a sleeping laptop or a stopped process, and is not charged to the budget.
 _LONGEST_STEP_SECONDS = 20
@@ -46,19 +48,23 @@ def fit(
     schedule: Schedule,
     checkpoint: Path,
     report: Callable[[float, History], None],
+    team: Team,
 ) -> None:
     """Train until the schedule ends, leaving the best validated weights in `state.best`."""
     history = state.history
     batches = Batches(pack, state.objective, schedule.batch_size, schedule.seed, schedule.weights)
+    loss_of = team.sharing_gradients(_Loss(state))
     losses: list[float] = []
     saved_at = validated_at = history.seconds
     validation_seconds = 0.0
-    while (done := schedule.share_done(history)) < 1:
+    while (done := team.leaders(schedule.share_done(history))) < 1:
         started = time.monotonic()
         warm_up = min(1, max((history.step + 1) / _WARM_UP_STEPS, done * 10))
         state.set_rate(schedule.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2)
         state.objective.share_done = done
-        losses.append(_step(state, *batches.at(history.step)))
+        losses.append(_step(state, loss_of, *batches.at(history.step, team.rank)))
+        if not team.leads:
+            continue
         history.seconds += min(time.monotonic() - started, _LONGEST_STEP_SECONDS)
         now_done = schedule.share_done(history)
         is_due = int(now_done * _VALIDATIONS) > int(done * _VALIDATIONS)
@@ -80,6 +86,8 @@ def fit(
             state.save(checkpoint)
             saved_at = history.seconds
         report(min(now_done, 1), history)
+    if not team.leads:
+        return
     if not history.validations or history.validations[-1]["step"] < history.step:
         validate(state, pack, float(np.mean(losses)) if losses else None)
     state.save(checkpoint)
@@ -120,15 +128,28 @@ def _alike_together(chips: Iterable[Chip]) -> Iterator[list[Chip]]:
             yield batch
 
 
-def _step(state: TrainingState, images: Tensor, targets: Tensor) -> float:
+class _Loss(nn.Module):
+    """From a batch to its loss. It holds every weight that learns, as DDP requires."""
+
+    def __init__(self, state: TrainingState) -> None:
+        super().__init__()
+        self.network, self.objective = state.network, state.objective
+        self._teach = state.teacher.raw if state.teacher else None
+
+    def forward(self, images: Tensor, targets: Tensor) -> Tensor:
+        with _mixed_precision(images.device):
+            raw = self.network.raw(images)
+        loss: Tensor = self.objective(raw, targets)
+        if not self._teach:
+            return loss
+        with torch.no_grad(), _mixed_precision(images.device):
+            taught = self._teach(images[::_TAUGHT_ONE_IN])
+        return loss + self.objective.imitation(raw[::_TAUGHT_ONE_IN], taught)
+
+
+def _step(state: TrainingState, loss_of: nn.Module, images: Tensor, targets: Tensor) -> float:
     device = state.network.pixel_mean.device
-    with _mixed_precision(device):
-        raw = state.network.raw(images.to(device))
-    loss = state.objective(raw, targets.to(device))
-    if state.teacher:
-        with torch.no_grad(), _mixed_precision(device):
-            taught = state.teacher.raw(images.to(device))
-        loss = loss + state.objective.imitation(raw, taught)
+    loss = loss_of(images.to(device), targets.to(device))
     if not math.isfinite(value := loss.item()):
         raise RsgeoError("Training diverged. Try a lower --learning-rate.")
     state.optimizer.zero_grad()

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,13 +13,14 @@ import torch
 from rsgeo.errors import DataError, ModelError
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
-from rsgeo.nets.factory import Network, adapt_network, load_network
+from rsgeo.nets.factory import Network, adapt_network, inherit_backbone, load_network
 from rsgeo.training.curve import draw_curve
 from rsgeo.training.export import export_model
 from rsgeo.training.loop import Schedule, fit, validate
 from rsgeo.training.objective import Objective
 from rsgeo.training.pack import Chip, Pack, write_pack
 from rsgeo.training.state import History, TrainingState
+from rsgeo.training.team import Team
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Run:
     identity: str  # changes whenever a checkpoint would no longer belong to this run
     device: str
     threads: int
+    team: Team
 
 
 def train(
@@ -49,28 +51,47 @@ def train(
     identity = f"{run.identity} {models}".encode()
     work = output.with_name(f"{output.name}.training") / hashlib.sha256(identity).hexdigest()[:12]
     checkpoint = work / "checkpoint.safetensors"
+    with run.team.assembled(run.device):
+        if not run.team.leads:
+            run.team.leaders()  # until the leader has packed the data and fetched the weights
+            state = _start(run, checkpoint)
+            with _open_pack(run.card, data, work) as pack:
+                fit(state, pack, run.schedule, checkpoint, report, run.team)
+            return state.history
+        with _work_folder(work, checkpoint):
+            state = _start(run, checkpoint)
+            with _open_pack(run.card, data, work) as pack:
+                run.team.leaders()
+                if run.parent and not state.history.validations:
+                    validate(state, pack, None)  # so that the result is never worse than the parent
+                fit(state, pack, run.schedule, checkpoint, report, run.team)
+            _export(run, state, output, curve)
+            checkpoint.unlink()
+    return state.history
+
+
+def _export(run: Run, state: TrainingState, output: Path, curve: Path) -> None:
+    history, name = state.history, run.objective.score_name
+    scores = {
+        f"{key.removeprefix('score/')} val": {name: round(value, 4)}
+        for key, value in history.best.items()
+        if key.startswith("score/")
+    }
+    export_model(state.best, replace(run.card, scores=scores, **history.calibration), output)
+    draw_curve(history, name, curve)
+
+
+@contextmanager
+def _work_folder(work: Path, checkpoint: Path) -> Iterator[None]:
+    """It stays only while it holds a checkpoint."""
     work.mkdir(parents=True, exist_ok=True)
     try:
-        state = _start(run, checkpoint)
-        with _open_pack(run.card, data, work) as pack:
-            if run.parent and not state.history.validations:
-                validate(state, pack, None)  # so that the result is never worse than the parent
-            fit(state, pack, run.schedule, checkpoint, report)
-        history, name = state.history, run.objective.score_name
-        scores = {
-            f"{key.removeprefix('score/')} val": {name: round(value, 4)}
-            for key, value in history.best.items()
-            if key.startswith("score/")
-        }
-        export_model(state.best, replace(run.card, scores=scores, **history.calibration), output)
-        draw_curve(history, name, curve)
-        checkpoint.unlink()
+        yield
     finally:
         if not checkpoint.exists():
             shutil.rmtree(work)
             with suppress(OSError):  # another run's checkpoint may still be in it
                 work.parent.rmdir()
-    return history
 
 
 def _open_pack(card: Card, data: Path | Iterator[Chip], work: Path) -> Pack:
@@ -104,6 +125,8 @@ def _start(run: Run, checkpoint: Path) -> TrainingState:
 def _initial_network(run: Run) -> Network:
     if run.parent:
         return adapt_network(run.parent, run.card)
+    if run.pretrained and run.teacher and (heir := inherit_backbone(run.teacher, run.card)):
+        return heir
     if run.pretrained:
         log.info("Downloading ImageNet weights from Hugging Face, unless they are cached")
     try:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from rsgeo.errors import DataError
 from rsgeo.files import staged
-from rsgeo.nets.factory import Network
+from rsgeo.nets.factory import BACKBONE, Network
 from rsgeo.training.objective import Objective
 
 _WEIGHT_DECAY = 0.05
@@ -46,8 +46,7 @@ class TrainingState:
         self.history = History()
         groups = defaultdict(list)
         for name, parameter in [*network.named_parameters(), *objective.named_parameters()]:
-            is_backbone = name.startswith(("body.stem.", "body.stages."))
-            rate = network.body.backbone_rate if is_backbone else 1.0
+            rate = network.body.backbone_rate if name.startswith(BACKBONE) else 1.0
             groups[_WEIGHT_DECAY * (parameter.ndim > 1), rate].append(parameter)
         self.optimizer = torch.optim.AdamW(
             [

@@ -13,6 +13,7 @@ from tests.support import ROOT, TOWN, rsgeo, rsgeo_json
 PLAIN_AND_OFFLINE = """
 import sys
 sys.modules.update(torch=None, timm=None, matplotlib=None, onnxscript=None, safetensors=None)
+sys.modules.update(distributed=None)
 
 def no_network(event, arguments):
     assert event not in ("socket.connect", "socket.getaddrinfo"), arguments
@@ -39,10 +40,14 @@ def test_the_wheel_runs_outside_the_checkout_without_torch_or_network():
         wheel.extractall("site")
     site = str(Path("site").resolve())
     assert site in python(PLAIN_AND_OFFLINE, "models", "--json", PYTHONPATH=site).stdout
-    for task in ("roads", "count"):
+    for task in ("roads", "count", "classify"):
         words = [task, TOWN, "-o", "a.gpkg", "--preview", f"{task}.png"]
         result = python(PLAIN_AND_OFFLINE, *words, PYTHONPATH=site)
         assert result.returncode == 0, result.stderr
+    for words in (["zip", "-o", "plugin.zip"], ["install", "--profile", Path.cwd() / "profile"]):
+        assert python(PLAIN_AND_OFFLINE, "plugin", *words, PYTHONPATH=site).returncode == 0
+    assert "rsgeo/provider.py" in zipfile.ZipFile("plugin.zip").namelist()
+    assert Path("profile/python/plugins/rsgeo/provider.py").exists()
 
 
 @pytest.mark.parametrize(
@@ -53,6 +58,11 @@ def test_without_torch_the_message_says_what_to_install(words):
     result = python(PLAIN_AND_OFFLINE, *words)
     assert result.returncode == 1
     assert "rsgeo[torch]" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_without_dask_the_message_says_what_to_install():
+    result = python(PLAIN_AND_OFFLINE, "roads", TOWN, "-o", "a.gpkg", "--scheduler", "127.0.0.1:1")
+    assert result.returncode == 1 and "rsgeo[dask]" in result.stderr
 
 
 def test_help_imports_nothing_heavy():

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -7,10 +8,11 @@ from hypothesis import strategies as st
 
 from rsgeo.engine import blocks
 from rsgeo.engine.executors import Threads
+from rsgeo.engine.runtimes import FlipsAndTurns
 from rsgeo.engine.windows import Lattice, blend_weights
 from rsgeo.raster.grid import Box
 from rsgeo.tasks.job import Watch
-from tests.support import CARD, mirror_job, write_raster
+from tests.support import CARD, Mirror, mirror_job, write_raster
 
 
 @given(st.integers(1, 700), st.integers(1, 700), st.sampled_from([32, 128]), st.data())
@@ -76,3 +78,21 @@ def test_empty_ground_never_reaches_the_network():
     job = mirror_job(write_raster("a.tif", np.zeros((300, 300), np.uint8), nodata=0))
     assert np.isnan(whole_field(job)).all()
     assert not job.predictor.executor.runtime.windows_run
+
+
+@given(st.integers(1, 600), st.integers(1, 600), st.sampled_from([0, 10, 80]), st.integers(50, 300))
+def test_blocks_cover_the_grid_once_in_any_number_of_lanes(height, width, halo, side):
+    job = mirror_job(write_raster("a.tif", np.full((height, width), 99, np.uint8)))
+    with patch.multiple(blocks, _BLOCK_PIXELS=side, _WAITING_BYTES=1):
+        boxes = blocks.Work(job.reader, job.card, dict, halo).boxes()
+    covered = np.zeros((height, width), int)
+    for box in boxes:
+        covered[box.within(job.grid.box)] += 1
+    assert (covered == 1).all() and all(box.area for box in boxes)
+
+
+def test_flips_and_turns_put_each_answer_back_where_it_belongs():
+    windows = np.random.default_rng(0).integers(0, 255, (2, 3, 32, 64), np.uint8)
+    mirror = Mirror(CARD)
+    assert FlipsAndTurns(mirror)(windows) == pytest.approx(Mirror(CARD)(windows), abs=1e-6)
+    assert mirror.windows_run == [2] * 8

@@ -16,7 +16,7 @@ from rsgeo.training.count.objective import CountObjective, gaussians
 from rsgeo.training.count.recipe import adapted_card, new_card
 from rsgeo.training.pack import ROAD, Chip, Pack
 from rsgeo.training.roads.objective import RoadObjective
-from rsgeo.training.roads.recipe import NEW_CARD
+from rsgeo.training.roads.recipe import new_card as new_road_card
 from tests.support import town_pixels
 
 
@@ -55,7 +55,7 @@ def test_unlabelled_pixels_teach_a_road_model_nothing():
     codes = torch.zeros(1, 8, 8, dtype=torch.uint8)
     codes[:, :4] = ROAD
     raw = torch.zeros(1, 1, 4, 4, requires_grad=True)
-    RoadObjective(NEW_CARD)(raw, codes).backward()
+    RoadObjective(new_road_card("compact", {}))(raw, codes).backward()
     assert (raw.grad[..., :2, :] < 0).all() and (raw.grad[..., 2:, :] == 0).all()
 
 

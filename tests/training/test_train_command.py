@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,11 +12,25 @@ pytest.importorskip("torch")
 from rsgeo.models.catalogue import load_model
 from rsgeo.training import loop
 from rsgeo.training.pack import Pack
-from tests.support import EXAMPLES, TOWN, drawn, refusal, rsgeo, rsgeo_json, write_picture
+from tests.support import EXAMPLES, TOWN, drawn, listing, refusal, rsgeo, rsgeo_json, write_picture
 
 STREETS = ["--labels", EXAMPLES / "town_roads.geojson"]
 OBJECTS = ["--labels", EXAMPLES / "town_objects.geojson"]
 QUICK = ["--batch-size", 2, "--device", "cpu"]
+RECORDING_WEIGHTS = """
+import os, pathlib
+from rsgeo.cli.main import main
+from rsgeo.training import loop
+
+def recorded(state, loss_of, images, targets, step=loop._step):
+    loss = step(state, loss_of, images, targets)
+    weights = sum(each.double().sum().item() for each in state.network.parameters())
+    pathlib.Path(os.environ["RANK"]).write_text(f"{images.sum().item()} {weights}")
+    return loss
+
+loop._step = recorded
+main()
+"""
 
 
 def stripes(folder, count):
@@ -113,3 +129,25 @@ def test_labels_that_miss_the_imagery_are_refused_and_leave_nothing():
     )
     assert "CRS" in message
     assert [path.name for path in Path().iterdir()] == ["a.png"]
+
+
+def test_two_processes_under_torchrun_train_one_model():
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    launch += [
+        "--rdzv-backend",
+        "c10d",
+        "--rdzv-endpoint",
+        "127.0.0.1:0",
+        "--local-addr",
+        "127.0.0.1",
+    ]
+    Path("both.py").write_text(RECORDING_WEIGHTS)
+    words = ["train", "roads", TOWN, *STREETS, "--model", "roads-fast", "--steps", 4, *QUICK]
+    command = [*launch, "both.py", *map(str, words), "-o", "my.onnx", "--json"]
+    environment = os.environ | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {})
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["processes"] == 2
+    (batch, weights), (other_batch, other_weights) = (Path(n).read_text().split() for n in "01")
+    assert batch != other_batch and weights == other_weights
+    assert listing() == ["0", "1", "both.py", "my.curve.png", "my.onnx"]

@@ -1,3 +1,5 @@
 """Scene labels: from a raster to a labelled grid."""
 
-DEFAULT_MODEL = "scenes-fast"
+from rsgeo.models import DEFAULTS
+
+(DEFAULT_MODEL,) = DEFAULTS["classify"]

@@ -101,10 +101,10 @@ class SceneSurvey:
         self.legend, self.cell = legend, default_cell(card, pixel) if cell is None else cell
         if not 0 < self.cell <= MAX_CELL_M:
             raise RsgeoError(f"A cell must be above 0 and at most {MAX_CELL_M:,} m.")
-        if self.cell < _FEWEST_PIXELS * pixel * 0.98:
+        if self.cell < (smallest := _FEWEST_PIXELS * pixel * 0.98):
             raise RasterError(
                 f"A cell of {self.cell:g} m is only {self.cell / pixel:.0f} pixels of "
-                f"{source.name} wide. Give --cell {math.ceil(_FEWEST_PIXELS * pixel)} or more."
+                f"{source.name} wide. Give --cell {math.ceil(smallest)} or more."
             )
         self.job = Job(source, predictor, reader=open_cells(source, self.cell, card.window, aoi))
         self.zones = Zones(zones, self.job.grid) if zones else None

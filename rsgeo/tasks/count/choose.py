@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from rsgeo.errors import ModelError, RasterError
 from rsgeo.labels.classes import class_name
+from rsgeo.models import DEFAULTS
 from rsgeo.models.catalogue import load_model
 from rsgeo.models.file import Model
 from rsgeo.raster.source import Header
-
-DEFAULT_MODELS = ("vehicles-fast", "buildings-fast", "trees-fast")
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Choice:
 
 def choose_models(model: str | os.PathLike[str] | None, asked: Sequence[str]) -> list[Choice]:
     """The models that count the classes asked for, or all their classes if none was."""
-    models = [load_model(name, "count") for name in ([model] if model else DEFAULT_MODELS)]
+    models = [load_model(name, "count") for name in ([model] if model else DEFAULTS["count"])]
     known = [name for each in models for name in each.card.classes]
     wanted = [class_name(name) for name in asked] or known
     if unknown := [name for name in wanted if name not in known]:

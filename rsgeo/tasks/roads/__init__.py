@@ -1,4 +1,6 @@
 """Road networks."""
 
-DEFAULT_MODEL = "roads-fast"
+from rsgeo.models import DEFAULTS
+
+(DEFAULT_MODEL,) = DEFAULTS["roads"]
 DEFAULT_TOLERANCE_M = 10.0  # between a mapped line and its road, since imagery is often shifted

@@ -22,8 +22,8 @@ _TEACHING_TEMPERATURE = 2.0
 _MAX_ZOOM = 1.35
 _REMEMBERED_CHIPS = 2**17
 _MIN_CHANCE = 0.15
-# Small crops cost a quarter as much, and teach the first lessons as well: (share of time, pixels).
-_SMALL_CROPS = {"stmsf": (0.3, 112), "compact-scenes": (0.4, 128)}
+# Crops of half the size cost a quarter as much, and teach the first lessons as well.
+_SHARE_WITH_SMALL_CROPS = 0.3
 
 
 class SceneObjective(Objective):
@@ -36,7 +36,7 @@ class SceneObjective(Objective):
 
     def __init__(self, card: Card, starts_small: bool) -> None:
         super().__init__(card)
-        self._small = _SMALL_CROPS[card.architecture] if starts_small else (0.0, 0)
+        self._small_until = _SHARE_WITH_SMALL_CROPS * starts_small
         self.register_buffer("doubt", torch.ones(_REMEMBERED_CHIPS))
 
     def chances(self, entries: list[Entry]) -> Array:
@@ -48,12 +48,12 @@ class SceneObjective(Objective):
         slot = chip.number % _REMEMBERED_CHIPS
         if random.random() > _MIN_CHANCE + 2 * float(self.doubt[slot]):
             return None
-        until, small = self._small
-        side = self.card.window if self.share_done >= until else self.card.window * 4 // 5
+        is_small = self.share_done < self._small_until
+        side = self.card.window * 4 // 5 if is_small else self.card.window
         turn = Turn.at_random(chip, side, _MAX_ZOOM, random, share_along_compass=0.7)
         image = turn.image(chip.image, cv2.BORDER_REFLECT)
-        if side < self.card.window:
-            image = cv2.resize(image, (small, small), interpolation=cv2.INTER_AREA)
+        if is_small:
+            image = cv2.resize(image, (self.card.window // 2,) * 2, interpolation=cv2.INTER_AREA)
         return image, np.array([int(chip.points[0, 2]), slot])
 
     def restyle(self, image: Array, target: Array, random: Generator) -> tuple[Array, Array]:
@@ -72,7 +72,7 @@ class SceneObjective(Objective):
             (x.mean((2, 3)) / _TEACHING_TEMPERATURE).log_softmax(1) for x in (raw, taught)
         )
         divergence = functional.kl_div(own, wanted, reduction="batchmean", log_target=True)
-        return 3 * _TEACHING_TEMPERATURE**2 * divergence
+        return _TEACHING_TEMPERATURE**2 * divergence
 
     def tally(self, field: Array, chip: Chip) -> tuple[Array, int]:
         return field.mean(axis=(1, 2)), int(chip.points[0, 2])

@@ -11,7 +11,7 @@ _USUAL_CELL_M = 150.0
 _FINEST, _COARSEST = 0.02, 30.0
 
 _LAYOUTS: dict[str, dict[str, Any]] = {
-    "compact": {"architecture": "compact-scenes", "settings": {}, "stride": 32},
+    "compact": {"architecture": "compact-scenes", "settings": {"depths": [2, 2, 4]}, "stride": 32},
     "stmsf": {
         "architecture": "stmsf",
         "settings": {"depths": [2, 2, 6, 2], "pyramid": "sapn", "width": 64},

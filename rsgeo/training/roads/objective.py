@@ -13,7 +13,7 @@ from rsgeo.training.augment import Turn
 from rsgeo.training.objective import Objective
 from rsgeo.training.pack import CENTRE, ROAD, UNLABELLED, Chip
 
-_CROP = 256
+_CROPS = {"compact": 256, "dbswint": 224}  # the second is a whole number of Swin's windows
 _MAX_ZOOM = 1.4
 _CENTRE_RECALL_WEIGHT = 0.3
 _SLACK_PIXELS = 3
@@ -24,7 +24,7 @@ class RoadObjective(Objective):
     colour_strengths = (0.3, 0.6, 1.0)
 
     def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array] | None:
-        turn = Turn.at_random(chip, _CROP, _MAX_ZOOM, random)
+        turn = Turn.at_random(chip, _CROPS[self.card.architecture], _MAX_ZOOM, random)
         codes = turn.labels(chip.labels, cv2.BORDER_REFLECT)
         # Empty ground teaches little, so most of it is drawn again.
         if random.random() > 0.3 + np.mean(codes >= ROAD) / 0.1:

@@ -1,18 +1,35 @@
-"""The card of a new road model."""
+"""The cards of new road models."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from rsgeo.models.card import Card
 
-NEW_CARD = Card(
-    name="a road model",
-    task="roads",
-    architecture="compact",
-    settings={"widths": [32, 64, 96, 128], "dilations": [[], [1, 2], [2, 4], []]},
-    classes=["road"],
-    gsd=1.0,
-    gsd_range=[0.02, 2.5],
-    window=768,
-    overlap=64,
-    size_multiple=32,
-    stride=2,
-    thresholds={"road": 0.55},
-)
+_LAYOUTS: dict[str, dict[str, Any]] = {
+    "compact": {
+        "settings": {"widths": [32, 64, 96, 128], "dilations": [[], [1, 2], [2, 4], []]},
+        "window": 768,
+        "size_multiple": 32,
+    },
+    "dbswint": {
+        "settings": {"patch_sizes": [4, 8], "fusion": "aff"},
+        "window": 448,
+        "size_multiple": 448,
+    },
+}
+
+
+def new_card(architecture: str, settings: Mapping[str, Any]) -> Card:
+    layout = _LAYOUTS[architecture]
+    return Card(
+        name="a road model",
+        task="roads",
+        architecture=architecture,
+        classes=["road"],
+        gsd=1.0,
+        gsd_range=[0.02, 2.5],
+        overlap=64,
+        stride=2,
+        thresholds={"road": 0.55},
+        **layout | {"settings": layout["settings"] | dict(settings)},
+    )

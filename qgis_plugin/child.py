@@ -1,0 +1,73 @@
+"""Running a program outside QGIS's own Python and GDAL, so that Cancel stops it."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from threading import Thread
+
+from qgis.core import QgsProcessingException, QgsProcessingFeedback
+
+# These point at QGIS's own libraries and data, which are not the child's.
+_QGIS_OWN = ("PYTHON", "__PYVENV", "PROJ_", "GDAL_", "GEOTIFF_", "QT_", "LD_", "DYLD_")
+_USERS_OWN = ("GDAL_HTTP_",)
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 0.5
+
+
+class CancelledError(QgsProcessingException):
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")
+
+
+def clean_environment() -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(_QGIS_OWN) or name.upper().startswith(_USERS_OWN)
+    }
+    return {**kept, "PYTHONUTF8": "1"}
+
+
+def run_child(
+    command: Sequence[str], feedback: QgsProcessingFeedback, on_log: Callable[[str], None]
+) -> tuple[int, str]:
+    """Its exit code and its stdout. `on_log` is handed each line of its stderr."""
+    try:
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=clean_environment(),
+            encoding="utf-8",
+            errors="replace",
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except OSError as error:
+        raise QgsProcessingException(f"Can't start {command[0]}: {error.strerror}.") from error
+    output: list[str] = []
+
+    def relay() -> None:
+        for line in child.stderr or ():
+            on_log(line.rstrip())
+
+    readers = [Thread(target=relay), Thread(target=lambda: output.extend(child.stdout or ()))]
+    for reader in readers:
+        reader.daemon = True
+        reader.start()
+    while child.poll() is None and not feedback.isCanceled():
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_POLL_SECONDS)
+    if child.poll() is None:
+        child.terminate()  # first, so that it can remove its drafts
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_GRACE_SECONDS)
+        child.kill()
+        child.wait()
+        raise CancelledError
+    for reader in readers:
+        reader.join()
+    return child.returncode, "".join(output)

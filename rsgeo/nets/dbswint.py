@@ -1,0 +1,115 @@
+"""DB SwinT: Swin encoders of several patch sizes, fused at each level, and a U-shaped decoder."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from timm.models.swin_transformer import SwinTransformerBlock
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rsgeo.nets.backbones import SWIN_CHANNELS, SWIN_CREDIT, swin
+from rsgeo.nets.body import Body
+
+FUSIONS = ("aff", "add")
+_DEPTHS = (2, 2, 2, 2)
+_REDUCTION = 4
+_CHANNELS_PER_HEAD = 32
+_RARE_CLASS_BIAS = -4.0
+
+
+def _channel_context(channels: int) -> nn.Sequential:
+    narrow = channels // _REDUCTION
+    return nn.Sequential(nn.Conv2d(channels, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, channels, 1))
+
+
+class AttentionalFusion(nn.Module):
+    """AFF (Dai et al. 2021), without its batch norms: the global one would see a few numbers."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.local, self.whole = _channel_context(channels), _channel_context(channels)
+
+    def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        both = fine + coarse
+        share: Tensor = (self.local(both) + self.whole(both.mean((2, 3), keepdim=True))).sigmoid()
+        return share * fine + (1 - share) * coarse
+
+
+class _DecoderStage(nn.Module):
+    def __init__(self, channels: int, above: int) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(above, channels, 1)
+        self.merge = nn.Conv2d(2 * channels, channels, 1)
+        heads = channels // _CHANNELS_PER_HEAD
+        self.block = SwinTransformerBlock(channels, (56, 56), heads, dynamic_mask=True)
+
+    def forward(self, above: Tensor, skip: Tensor) -> Tensor:
+        risen = functional.interpolate(self.narrow(above), skip.shape[2:], mode="bilinear")
+        tokens = self.merge(torch.cat([risen, skip], dim=1)).permute(0, 2, 3, 1)
+        refined: Tensor = self.block(tokens.contiguous())
+        return refined.permute(0, 3, 1, 2)
+
+
+class DBSwinT(Body):
+    """Gives one logit per class at half the input's resolution, which lines are traced at."""
+
+    pretraining = SWIN_CREDIT
+    backbone_rate = 0.15
+    size_multiple = 64
+
+    def __init__(
+        self, classes: int, pretrained: bool, patch_sizes: Sequence[int], fusion: str
+    ) -> None:
+        super().__init__()
+        if fusion not in FUSIONS:
+            raise ValueError(f"unknown fusion {fusion!r}")
+        branches = [swin(pretrained, _DEPTHS, patch=patch) for patch in sorted(patch_sizes)]
+        self.stem = nn.ModuleList(branch.patch_embed for branch in branches)
+        self.stages = nn.ModuleList(nn.ModuleList(branch.layers) for branch in branches)
+        self.norms = nn.ModuleList(
+            nn.ModuleList(map(nn.LayerNorm, SWIN_CHANNELS)) for _ in branches
+        )
+        self.fusions = nn.ModuleList(
+            nn.ModuleList(map(AttentionalFusion, SWIN_CHANNELS))
+            for _ in branches[1:]
+            if fusion == "aff"
+        )
+        self.decoder = nn.ModuleList(_DecoderStage(*pair) for pair in pairwise(SWIN_CHANNELS))
+        widths = [SWIN_CHANNELS[0] >> step for step in range(min(patch_sizes).bit_length() - 1)]
+        self.rise = nn.Sequential(
+            *(
+                nn.Sequential(
+                    nn.ConvTranspose2d(wide, narrow, 4, 2, 1), nn.BatchNorm2d(narrow), nn.ReLU()
+                )
+                for wide, narrow in pairwise(widths)
+            )
+        )
+        self.head = nn.ConvTranspose2d(widths[-1], classes, 4, 2, 1)
+        self.head.get_parameter("bias").data.fill_(_RARE_CLASS_BIAS)
+
+    def forward(self, image: Tensor) -> Tensor:
+        skips = self._encoded(image, 0)
+        for branch in range(1, len(self.stem)):
+            for level, coarse in enumerate(self._encoded(image, branch)):
+                fine = skips[level]
+                coarse = functional.interpolate(coarse, fine.shape[2:], mode="bilinear")
+                fuse = (
+                    self.get_submodule(f"fusions.{branch - 1}.{level}")
+                    if self.fusions
+                    else torch.add
+                )
+                skips[level] = fuse(fine, coarse)
+        features = skips[-1]
+        for stage, skip in zip(reversed(self.decoder), reversed(skips[:-1]), strict=True):
+            features = stage(features, skip)
+        return functional.avg_pool2d(self.head(self.rise(features)), 2)
+
+    def _encoded(self, image: Tensor, branch: int) -> list[Tensor]:
+        tokens, levels = self.stem[branch](image), []
+        for stage, norm in zip(
+            self.stages[branch].children(), self.norms[branch].children(), strict=True
+        ):
+            tokens = stage(tokens)
+            levels.append(norm(tokens).permute(0, 3, 1, 2))
+        return levels

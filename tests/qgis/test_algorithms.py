@@ -1,0 +1,214 @@
+import math
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import cv2
+import geopandas
+import numpy as np
+import pytest
+import rasterio
+from rasterio.transform import from_origin
+from rasterio.vrt import WarpedVRT
+from rasterio.warp import transform_bounds
+
+from rsgeo import classify_scenes, count_objects, extract_roads
+from rsgeo.metrics.lines import line_overlap
+from rsgeo.models.catalogue import load_model
+from tests.server import serving
+from tests.support import EXAMPLES, NORTH, TOWN, UTM, WEST, listing, many_towns, rsgeo, write_raster
+
+WARDS, STREETS = EXAMPLES / "town_wards.geojson", EXAMPLES / "town_roads.geojson"
+HALF_WORLD = math.pi * 6378137
+
+
+def extent(west, south, east, north):
+    return f"{west},{east},{south},{north} [{UTM}]"
+
+
+def test_each_task_gives_the_features_of_the_command_line(qgis):
+    folder = Path("Straßen & Plätze [neu]").resolve()
+    folder.mkdir()
+    raster, box = (
+        shutil.copy(TOWN, folder / "-Städtchen.tif"),
+        (WEST, NORTH - 300, WEST + 400, NORTH),
+    )
+    cases = {
+        "roads": ({"AGAINST": STREETS}, extract_roads(TOWN, against=STREETS)),
+        "count": (
+            {"CLASSES": ["tree", "building"], "EXTENT": extent(*box)},
+            count_objects(TOWN, classes=["tree", "building"], aoi=box),
+        ),
+        "classify": ({"CELL": 200, "MODEL": "scenes-fast"}, classify_scenes(TOWN, cell=200)),
+    }
+    for task, (parameters, expected) in cases.items():
+        results = qgis.run(
+            f"rsgeo:{task}", INPUT=raster, OUTPUT=folder / f"{task} ü.gpkg", **parameters
+        )
+        found = geopandas.read_file(results["OUTPUT"], layer=0)
+        assert len(found) and found.geom_equals(expected).all()
+        assert found.score.tolist() == expected.score.tolist()
+
+
+@pytest.mark.parametrize("task", ["roads", "count", "classify"])
+def test_fine_tuning_gives_a_model_of_the_users_classes(qgis, task):
+    pytest.importorskip("torch")
+    cells = classify_scenes(TOWN, cell=100)
+    cells.assign(kind=["Süd", "Nord"] * (len(cells) // 2) + ["Süd"] * (len(cells) % 2)).to_file(
+        "cells.gpkg"
+    )
+    parameters, classes = {
+        "roads": ({"LABELS": STREETS}, ["road"]),
+        "count": (
+            {"LABELS": EXAMPLES / "town_objects.geojson", "CLASS": "thing", "MODEL": "trees-fast"},
+            ["thing"],
+        ),
+        "classify": (
+            {"LABELS": Path("cells.gpkg").resolve(), "CLASS_FIELD": "kind"},
+            ["Nord", "Süd"],
+        ),
+    }[task]
+    output = Path("mein Modell.onnx").resolve()
+    qgis.run(f"rsgeo:finetune_{task}", INPUT=TOWN, MINUTES=0.02, OUTPUT=output, **parameters)
+    assert load_model(output, task).card.classes == classes
+
+
+def test_a_failure_is_told_in_the_cores_own_words(qgis):
+    coarse = write_raster("coarse.tif", np.full((50, 50), 90, np.uint8), gsd=10).resolve()
+    result = qgis.process("run", "rsgeo:roads", "--", f"INPUT={coarse}", "OUTPUT=TEMPORARY_OUTPUT")
+    assert result.returncode and "pixels of 10 m, and 2.5 m or finer" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_results_load_named_and_styled_with_selected_features_of_a_memory_layer(qgis):
+    result = qgis.script("loaded_with_selected_memory_zones", raster=TOWN, zones=WARDS)
+    objects, zones, density = (
+        result["layers"][name] for name in ("Objects", "Objects by zone", "Density")
+    )
+    assert (objects["field"], objects["classes"], objects["colours"]) == (
+        "class",
+        ["tree"],
+        ["#ffe100"],
+    )
+    assert zones["features"] == 1 and density["renderer"] == "singlebandpseudocolor"
+    assert result["progress"][-1] == 100
+
+
+def test_files_from_the_command_line_carry_their_style(qgis):
+    Path("uses.csv").write_text("label,land_use\nsparse_residential,\"Tom's <b> & 'co'\"\n")
+    rsgeo("roads", TOWN, "-o", "all.gpkg")
+    rsgeo(
+        "classify",
+        TOWN,
+        "-o",
+        "all.gpkg",
+        "--layer",
+        "it's",
+        "--land-use",
+        "uses.csv",
+        "--labels",
+        "sparse_residential,cloud",
+    )
+    rsgeo("classify", TOWN, "-o", "scenes.tif")
+    paths = ["all.gpkg|layername=roads", "all.gpkg|layername=it's", "scenes.tif"]
+    roads, scenes, labels = qgis.script("dragged_in", paths=paths)
+    assert (roads["renderer"], roads["field"]) == ("graduatedSymbol", "score")
+    assert scenes["field"] == "land_use" and "Tom's <b> & 'co'" in scenes["classes"]
+    assert labels["renderer"] == "paletted" and "forest" in labels["classes"]
+
+
+def test_an_algorithm_feeds_the_next_in_a_model(qgis):
+    model, output = Path("wide.model3").resolve(), Path("wide.gpkg").resolve()
+    qgis.run(model, **{qgis.script("save_model", raster=TOWN, path=model): output})
+    wide = geopandas.read_file(output)
+    assert len(wide) == len(extract_roads(TOWN)) and wide.area.min() > 0
+
+
+@pytest.mark.parametrize("is_deaf", [False, True])
+def test_cancel_stops_the_child_within_a_second(qgis, is_deaf):
+    parameters = {
+        "INPUT": many_towns("in.tif", 6, 6).resolve(),
+        "TTA": True,
+        "OUTPUT": Path("o.gpkg").resolve(),
+    }
+    deaf = Path("deaf").resolve()
+    deaf.write_text('#!/bin/sh\n[ "$1" = models ] && exit 1\ntrap "" TERM\nexec sleep 600\n')
+    deaf.chmod(0o755)
+    program = deaf if is_deaf else None
+    result = qgis.script(
+        "cancelled", algorithm="rsgeo:roads", parameters=parameters, after=3, program=program
+    )
+    assert result["seconds"] < 1 and not result["left"] and "o.gpkg" not in listing()
+
+
+def test_a_hostile_environment_does_not_reach_the_child(qgis):
+    parameters = {"INPUT": TOWN, "OUTPUT": Path("o.geojson").resolve()}
+    assert qgis.script("in_a_hostile_environment", parameters=parameters) == len(
+        extract_roads(TOWN)
+    )
+
+
+def test_web_tiles_are_rendered_for_the_extent_up_to_a_limit(qgis):
+    zoom, box = 17, (WEST, NORTH - 480, WEST + 640, NORTH)
+    side = 2 * HALF_WORLD / 2**zoom
+    west, south, east, north = transform_bounds(UTM, "EPSG:3857", *box)
+    with rasterio.open(TOWN) as town:
+        for x in range(int((west + HALF_WORLD) / side), int((east + HALF_WORLD) / side) + 1):
+            for y in range(int((HALF_WORLD - north) / side), int((HALF_WORLD - south) / side) + 1):
+                place = from_origin(
+                    x * side - HALF_WORLD, HALF_WORLD - y * side, side / 256, side / 256
+                )
+                with WarpedVRT(
+                    town,
+                    crs="EPSG:3857",
+                    transform=place,
+                    width=256,
+                    height=256,
+                    resampling=2,
+                    add_alpha=True,
+                ) as tile:
+                    Path(f"site/{zoom}/{x}").mkdir(parents=True, exist_ok=True)
+                    cv2.imwrite(
+                        f"site/{zoom}/{x}/{y}.png", tile.read((3, 2, 1, 4)).transpose(1, 2, 0)
+                    )
+    output = {"OUTPUT": Path("web.gpkg").resolve()}
+    with serving("site") as address:
+        uri = f"type=xyz&url=http://{address}/%7Bz%7D/%7Bx%7D/%7By%7D.png&zmin={zoom}&zmax={zoom}"
+        path = qgis.script("from_web_layer", uri=uri, parameters=output | {"EXTENT": extent(*box)})
+        assert "Choose the extent" in qgis.script("from_web_layer", uri=uri, parameters=output)
+        vast = {"EXTENT": extent(WEST, NORTH, WEST + 30_000, NORTH + 30_000)}
+        assert "is 400 km²" in qgis.script("from_web_layer", uri=uri, parameters=output | vast)
+    lines = (
+        np.asarray(each.geometry)
+        for each in (geopandas.read_file(path, layer=0), extract_roads(TOWN))
+    )
+    assert line_overlap(*lines, tolerance=2).f1 > 0.95
+
+
+def test_from_the_zip_alone_it_says_what_to_do_looks_on_path_and_installs_the_core(start_qgis):
+    qgis = start_qgis()
+    rsgeo("plugin", "zip", "-o", "plugin.zip")
+    zipfile.ZipFile("plugin.zip").extractall(qgis.profile / "python/plugins")
+    qgis.process("plugins", "enable", "rsgeo")
+    roads = ["run", "rsgeo:roads", "--", f"INPUT={TOWN}", "OUTPUT=TEMPORARY_OUTPUT"]
+    assert "Install rsgeo" in qgis.process(*roads).stderr
+    on_path = f"{qgis.environment['PATH']}:{Path(sys.executable).parent}"
+    assert qgis.process(*roads, PATH=on_path).returncode == 0
+
+    # A wheel that only hands over to this rsgeo, so that pip needs no network.
+    with zipfile.ZipFile(wheel := Path("rsgeo-9-py3-none-any.whl").resolve(), "w") as archive:
+        handing_over = (
+            f"os.execv({sys.executable!r}, [{sys.executable!r}, '-m', 'rsgeo', *sys.argv[1:]])"
+        )
+        archive.writestr("relay.py", f"import os, sys\ndef main(): {handing_over}")
+        for name, text in {
+            "METADATA": "Metadata-Version: 2.1\nName: rsgeo\nVersion: 9",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any",
+            "entry_points.txt": "[console_scripts]\nrsgeo = relay:main",
+            "RECORD": "",
+        }.items():
+            archive.writestr(f"rsgeo-9.dist-info/{name}", text)
+    command = qgis.run("rsgeo:install", PACKAGE=wheel, PYTHON=sys.executable)["COMMAND"]
+    assert Path(command).is_relative_to(qgis.profile)
+    assert qgis.process(*roads).returncode == 0

@@ -1,0 +1,184 @@
+"""Scene labelling with a network whose evidence for red, green and blue is the image itself."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio.transform import from_origin
+
+from rsgeo.engine.executors import Threads
+from rsgeo.errors import RsgeoError
+from rsgeo.metrics.classes import Confusion, calibration_error, fit_temperature, softmax
+from rsgeo.models.file import Model
+from rsgeo.raster.mosaic import open_imagery
+from rsgeo.raster.reader import Pixels
+from rsgeo.raster.scenes import mirrored_into_blanks
+from rsgeo.tasks.classify.legend import read_legend
+from rsgeo.tasks.classify.survey import SceneSurvey, default_cell
+from rsgeo.tasks.job import Predictor, Watch
+from tests.support import CARD, NORTH, UTM, WEST, Mirror, on_map, write_raster
+
+CLASSES = ["desert", "forest", "lake"]
+SCENE_CARD = replace(
+    CARD,
+    task="classify",
+    classes=CLASSES,
+    gsd=100 / 56,
+    gsd_range=[0.02, 30],
+    window=56,
+    overlap=0,
+    size_multiple=56,
+    stride=8,
+    thresholds=dict.fromkeys(CLASSES, 0),
+    class_settings={name: {"temperature": 0.2} for name in CLASSES},
+)
+
+
+def painted(numbers, side=100):
+    return (
+        (20 + 200 * np.eye(3, dtype=np.uint8)[numbers])
+        .transpose(2, 0, 1)
+        .repeat(side, 1)
+        .repeat(side, 2)
+    )
+
+
+def survey_of(inputs, cell=None, aoi=None, zones=None, **legend):
+    predictor = Predictor(Model(SCENE_CARD, Path(), b""), Threads(Mirror(SCENE_CARD), 2))
+    return SceneSurvey(
+        open_imagery(inputs), predictor, read_legend(SCENE_CARD, **legend), cell, aoi, zones
+    )
+
+
+def cells_of(inputs, **options):
+    return survey_of(inputs, **options).run(Watch()).layer()
+
+
+def test_each_cell_gets_its_own_label_across_blocks():
+    numbers = np.random.default_rng(0).integers(0, 3, (30, 28))
+    cells = cells_of(write_raster("a.tif", painted(numbers, 20), gsd=5), cell=100)
+    assert cells.label.tolist() == [CLASSES[number] for number in numbers.ravel()]
+    assert (cells.score > 0.9).all() and (cells.second_score < 0.05).all()
+    assert set(cells.land_use) == {"barren", "forest", "water"}
+
+
+@given(st.floats(0, 300), st.floats(0, 300), st.sampled_from([37.5, 100]), st.integers(5, 200))
+def test_cells_lie_on_multiples_of_their_size_and_add_up_to_the_imagery(east, south, cell, width):
+    transform = from_origin(WEST + east, NORTH - south, 1, 1)
+    path = write_raster("a.tif", painted([[1]], 200)[..., :width], transform=transform)
+    scenes = survey_of(path, cell).run(Watch())
+    bounds = scenes.layer().bounds.to_numpy() / cell
+    assert bounds == pytest.approx(bounds.round(), abs=1e-6)
+    slack = 2 * (200 + width) * cell / 56 / 2
+    assert scenes.areas()["label_km2"] == {
+        "forest": pytest.approx(200 * width / 1e6, abs=slack / 1e6)
+    }
+
+
+def test_a_partial_cell_is_labelled_from_its_pixels_and_an_empty_one_is_left_out():
+    values = painted([[0, 2, 1]])
+    values[..., 112:] = 255
+    cells = cells_of(write_raster("a.tif", values, nodata=255))
+    assert cells.label.tolist() == ["desert", "lake"]
+    assert cells.covered.tolist() == pytest.approx([1, 0.12], abs=0.02)
+
+
+@given(st.integers(0, 2**32))
+def test_mirroring_keeps_the_imagery_and_leaves_no_blank(seed):
+    random = np.random.default_rng(seed)
+    rows, columns = np.mgrid[:40, :40]
+    valid = rows * random.normal() + columns * random.normal() > random.uniform(-20, 20)
+    valid[random.integers(40), random.integers(40)] = True
+    rgb = random.integers(1, 255, (3, 40, 40), np.uint8) * valid
+    filled = mirrored_into_blanks(Pixels(rgb, valid))
+    assert filled.rgb.all() and (filled.rgb * valid == rgb).all() and (filled.valid == valid).all()
+
+
+def test_the_default_cell_is_the_models_until_the_imagery_is_too_coarse_for_it():
+    assert [default_cell(SCENE_CARD, pixel) for pixel in (0.1, 2, 10)] == [100, 100, 1600]
+    with pytest.raises(RsgeoError, match="--cell 16 or more"):
+        survey_of(write_raster("a.tif", painted([[0]])), cell=10)
+
+
+def test_land_use_is_the_group_with_the_most_probability_not_that_of_the_best_label():
+    Path("groups.csv").write_text(
+        "\ufeffLabel;Land use\r\nDesert;dry\r\nforest;Wet\r\n lake ;wet\r\n;\r\n"
+    )
+    legend = read_legend(SCENE_CARD, table="groups.csv")
+    fields = legend.fields(legend.rank(0.2 * np.log([[0.4, 0.35, 0.25]])))
+    assert [column[0] for column in fields.values()] == ["desert", 0.4, "forest", 0.35, "Wet"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("name,group\nlake,wet", "headings"),
+        ("label,land_use\nlake,wet\nLake,dry", "two groups"),
+        ("label,land_use\nmoon,dry", "none of the model's"),
+        ("label,land_use\nlake,Gew\xe4sser", "CSV UTF-8"),
+    ],
+)
+def test_a_faulty_land_use_table_is_refused(text, cause):
+    Path("groups.csv").write_bytes(text.encode("cp1252"))
+    with pytest.raises(RsgeoError, match=cause):
+        read_legend(SCENE_CARD, table="groups.csv")
+
+
+def test_labels_restrict_the_choice():
+    path = write_raster("a.tif", painted([[0, 1]]))
+    cells = cells_of(path, asked="Lake, forest")
+    assert set(cells.label) | set(cells.second_label) == {"forest", "lake"}
+    assert (cells.score + cells.second_score).tolist() == pytest.approx([1, 1])
+    with pytest.raises(RsgeoError, match=r"no label 'moon'.*desert"):
+        cells_of(path, asked=["moon", "lake"])
+
+
+def test_zones_get_each_groups_share_of_what_is_covered():
+    boxes = [
+        shapely.box(25, 0, 125, 100),
+        shapely.box(150, 0, 250, 100),
+        shapely.box(900, 0, 950, 50),
+    ]
+    geopandas.GeoDataFrame(geometry=on_map(boxes), crs=UTM).to_crs(4326).to_file("zones.gpkg")
+    survey = survey_of(write_raster("a.tif", painted([[0, 1]])), zones="zones.gpkg")
+    zones = survey.run(Watch()).zone_layer(survey.zones)
+    expected = [[1, 0.75, 0.25, 0], [0.5, 0, 1, 0], [0, np.nan, np.nan, np.nan]]
+    found = zones[["covered", "barren", "forest", "water"]].to_numpy()
+    assert found == pytest.approx(np.array(expected), abs=1e-3, nan_ok=True)
+
+
+def test_an_area_of_interest_keeps_the_cells_in_place():
+    path = write_raster("a.tif", painted([[0, 1, 2]]))
+    cells = cells_of(path, aoi=(WEST + 130, NORTH - 100, WEST + 260, NORTH))
+    assert cells.label.tolist() == ["forest", "lake"]
+    assert cells.total_bounds == pytest.approx([WEST + 100, NORTH - 100, WEST + 300, NORTH])
+
+
+def test_the_explanation_is_hot_where_the_label_shows():
+    values = np.full((3, 100, 200), 20, np.uint8)
+    values[1, :30, :30] = values[2, 70:, 170:] = 250
+    survey, heat = survey_of(write_raster("a.tif", values)), []
+    survey.run(Watch(), lambda box, values: heat.append(values))
+    assert heat[0].shape == survey.explanation_grid.box.shape == (28, 56)
+    assert heat[0][2, 2] == heat[0][-2, -2] == 1 and heat[0][14, 14:42].max() < 0.1
+
+
+def test_accuracy_and_f1_of_a_known_confusion():
+    confusion = Confusion.of(np.array([0, 0, 0, 1]), np.array([0, 0, 1, 1]), 3)
+    assert confusion.accuracy == 0.75
+    assert confusion.macro_f1 == pytest.approx((0.8 + 2 / 3) / 2)
+
+
+def test_a_temperature_mends_scores_that_are_too_sure():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 2, (4000, 5))
+    truth = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    temperature, is_right = fit_temperature(3 * logits, truth), logits.argmax(axis=1) == truth
+    assert temperature == pytest.approx(3, rel=0.06)
+    assert calibration_error(softmax(3 * logits).max(axis=1), is_right) > 0.15
+    assert calibration_error(softmax(3 * logits / temperature).max(axis=1), is_right) < 0.03
