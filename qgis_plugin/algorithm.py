@@ -24,6 +24,8 @@ from . import core
 from .export import export_features
 from .render import MAX_MEGAPIXELS, WebLayer
 
+_NEEDS_EXTENT = "{} is no file. Choose the extent to work on."
+
 
 class Algorithm(QgsProcessingAlgorithm):
     identifier = ""
@@ -74,6 +76,20 @@ class ModelAlgorithm(Algorithm):
             return False, str(error)
         return True, ""
 
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        for is_fine, message in (
+            self.canExecute(),
+            super().checkParameterValues(parameters, context),
+        ):
+            if not is_fine:
+                return False, message
+        layer = self.parameterAsRasterLayer(parameters, "INPUT", context)
+        if layer and layer.providerType() != "gdal" and not parameters.get("EXTENT"):
+            return False, _NEEDS_EXTENT.format(layer.name())
+        return True, ""
+
     def add_imagery(self) -> None:
         self.addParameter(QgsProcessingParameterRasterLayer("INPUT", "Imagery"))
         self.addParameter(QgsProcessingParameterExtent("EXTENT", "Extent", optional=True))
@@ -102,15 +118,16 @@ class ModelAlgorithm(Algorithm):
         self, parameters: dict[str, Any], context: QgsProcessingContext, _: QgsProcessingFeedback
     ) -> bool:
         """On QGIS's main thread, the only one that may touch the project's layers."""
-        core.find_command()
         layer = self.parameterAsRasterLayer(parameters, "INPUT", context)
         if layer is None:
             raise QgsProcessingException(self.invalidRasterError(parameters, "INPUT"))
         self._source, self._crs = layer.source(), layer.crs()
         self._extent = self.parameterAsExtent(parameters, "EXTENT", context, self._crs)
-        self._web = (
-            None if layer.providerType() == "gdal" else WebLayer(layer, self._extent, context)
-        )
+        self._web = None
+        if layer.providerType() != "gdal":
+            if self._extent.isEmpty():  # a model skips the check of its algorithms' parameters
+                raise QgsProcessingException(_NEEDS_EXTENT.format(layer.name()))
+            self._web = WebLayer(layer, self._extent, context)
         self._cards = core.models(self.task)
         return True
 
@@ -129,6 +146,7 @@ class ModelAlgorithm(Algorithm):
         model = self.model_of(parameters, context)
         options = {"model": model, "device": self.parameterAsString(parameters, "DEVICE", context)}
         if self._web:
+            core.find_command()  # before the rendering, which may be long
             cards = core.run_rsgeo(["models"], {}, feedback, [model]) if model else self._cards
             used = [c for c in cards if model or c["default"]]
             wanted = [card for card in used if set(card["classes"]) & set(classes)] or used

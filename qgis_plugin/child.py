@@ -6,6 +6,7 @@ import os
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 from threading import Thread
 
 from qgis.core import QgsProcessingException, QgsProcessingFeedback
@@ -49,25 +50,26 @@ def run_child(
     except OSError as error:
         raise QgsProcessingException(f"Can't start {command[0]}: {error.strerror}.") from error
     output: list[str] = []
+    log: SimpleQueue[str | None] = SimpleQueue()  # None ends it
 
     def relay() -> None:
         for line in child.stderr or ():
-            on_log(line.rstrip())
+            log.put(line.rstrip())
+        log.put(None)
 
-    readers = [Thread(target=relay), Thread(target=lambda: output.extend(child.stdout or ()))]
-    for reader in readers:
-        reader.daemon = True
-        reader.start()
-    while child.poll() is None and not feedback.isCanceled():
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(_POLL_SECONDS)
-    if child.poll() is None:
-        child.terminate()  # first, so that it can remove its drafts
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(_GRACE_SECONDS)
-        child.kill()
-        child.wait()
-        raise CancelledError
-    for reader in readers:
-        reader.join()
-    return child.returncode, "".join(output)
+    collector = Thread(target=lambda: output.extend(child.stdout or ()), daemon=True)
+    collector.start()
+    Thread(target=relay, daemon=True).start()
+    while not feedback.isCanceled():
+        with suppress(Empty):
+            line = log.get(timeout=_POLL_SECONDS)
+            if line is None:
+                collector.join()
+                return child.wait(), "".join(output)
+            on_log(line)
+    child.terminate()  # first, so that it can remove its drafts
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(_GRACE_SECONDS)
+    child.kill()
+    child.wait()
+    raise CancelledError

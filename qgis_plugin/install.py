@@ -15,7 +15,6 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
-    QgsProcessingParameterFile,
     QgsProcessingParameterString,
 )
 from qgis.PyQt.QtCore import QTimer
@@ -44,8 +43,8 @@ class Install(Algorithm):
         self.addParameter(
             QgsProcessingParameterBoolean("TRAINING", "With fine-tuning and GPUs", False)
         )
-        title = "Python 3.11 or later, if it is not found"
-        self.add_advanced(QgsProcessingParameterFile("PYTHON", title, optional=True))
+        title = "Path of Python 3.11 or later, if it is not found"
+        self.add_advanced(QgsProcessingParameterString("PYTHON", title, optional=True))
         self.addOutput(QgsProcessingOutputString("COMMAND", "The rsgeo program"))
 
     def processAlgorithm(
@@ -59,7 +58,7 @@ class Install(Algorithm):
             if not Path(package).is_file():
                 raise QgsProcessingException(f"{package} is neither a file nor a URL.")
             package = Path(package).resolve().as_uri()
-        python = _find_python(self.parameterAsFile(parameters, "PYTHON", context), feedback)
+        python = _find_python(self.parameterAsString(parameters, "PYTHON", context), feedback)
         folder = Path(QgsApplication.qgisSettingsDirPath()) / "rsgeo-environment"
         programs = folder / ("Scripts" if os.name == "nt" else "bin")
         extra = "[torch]" * self.parameterAsBoolean(parameters, "TRAINING", context)

@@ -33,10 +33,6 @@ class WebLayer:
     def __init__(
         self, layer: QgsRasterLayer, extent: QgsRectangle, context: QgsProcessingContext
     ) -> None:
-        if extent.isNull():
-            raise QgsProcessingException(
-                f"{layer.name()} is no file. Choose the extent to work on."
-            )
         self._transforms = context.transformContext()
         degrees = QgsCoordinateReferenceSystem("EPSG:4326")
         centre = QgsCoordinateTransform(layer.crs(), degrees, self._transforms).transform(

@@ -132,7 +132,8 @@ def _run_group(assignment: _Assignment, boxes: list[Box]) -> list[tuple[Box, Pie
     try:
         return list(run_blocks(assignment.work, boxes, runtime, workers=1))
     except RasterError as error:
-        raise RasterError(
-            f"A Dask worker can't read the input: {error} Every worker must see it under the same "
-            "path or URL."
-        ) from None
+        cause = str(error)  # raised below, since GDAL's errors behind it can't be sent back
+    raise RasterError(
+        f"A Dask worker can't read the input: {cause} Every worker must see it under the same path "
+        "or URL."
+    )
