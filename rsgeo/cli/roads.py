@@ -94,7 +94,7 @@ def _deliver(survey: "RoadSurvey", outputs: "Outputs") -> Report:
     from rsgeo.tasks.roads.layers import node_layer
 
     outputs.record(survey.provenance)
-    store = outputs.raster("mask", survey.job.grid, ["road"], "bilinear")
+    store = outputs.raster("mask", survey.mask_grid, ["road"], "bilinear")
     with outputs.watching(survey.job) as watch:
         layers = survey.run(watch, store and partial(store, "road"))
     lines, nodes = layers.roads, node_layer(layers.roads)

@@ -73,7 +73,7 @@ class Work:
 
     @property
     def lattice(self) -> Lattice:
-        return Lattice(self.reader.grid.box, self.card)
+        return Lattice.on(self.reader.grid, self.card)
 
     @property
     def side(self) -> int:
@@ -93,21 +93,30 @@ class Work:
         """The blocks that may hold imagery, in the order in which they are best run."""
         extent, side, stride = self.reader.grid.box, self.side, self.card.stride
         # With their borders in the middle of windows, blocks share the fewest.
-        shift = self.lattice.step // 2 // stride * stride if self.halo else 0
+        middle = self.lattice.step // 2 // stride * stride
+        down, across = (middle - offset if self.halo else 0 for offset in self.lattice.offsets)
         extents = self.reader.tiles.extents + np.array([-1, -1, 1, 1]) * self.halo
         limits = np.array(extent.shape * 2)
         extents = extents[
             (extents[:, :2] < limits[:2]).all(axis=1) & (extents[:, 2:] > 0).all(axis=1)
         ]
-        spans = np.maximum(0, ((extents - (0, 0, 1, 1)).clip(0, limits - 1) - shift) // side)
+        spans = np.maximum(
+            0, ((extents - (0, 0, 1, 1)).clip(0, limits - 1) - (down, across) * 2) // side
+        )
         places: set[tuple[int, int]] = set()
         for top, left, bottom, right in np.unique(spans, axis=0).tolist():
             places.update(product(range(top, bottom + 1), range(left, right + 1)))
 
-        def edge(number: int) -> int:
-            return number and number * side + shift
-
-        boxes = [Box(edge(r), edge(c), edge(r + 1), edge(c + 1)) & extent for r, c in places]
+        boxes = [
+            Box(
+                row and row * side + down,
+                column and column * side + across,
+                (row + 1) * side + down,
+                (column + 1) * side + across,
+            )
+            & extent
+            for row, column in places
+        ]
         if (area := self.reader.area) is not None:
             shapely.prepare(area)
             boxes = [box for box in boxes if area.intersects(box.grown(self.halo).outline)]

@@ -16,6 +16,8 @@ from rsgeo.errors import ModelError
 from rsgeo.raster.grid import Box
 from rsgeo.raster.reader import GridReader
 
+_RIM_ONLY_WEIGHT = np.float32(1e-6)
+
 
 @dataclass(frozen=True)
 class Patch:
@@ -58,29 +60,30 @@ class Field:
         shown = np.zeros(box.scaled(card.stride).shape, bool)
         weights = blend_weights(card.window // card.stride, card.overlap // card.stride)
         for window, batch in self._request(self._lattice.covering(grid_box)):
-            if patch := batch.result().get(window):
-                shared = patch.box & box
+            patch = batch.result().get(window)
+            if patch and (shared := patch.box & box).area:
+                weight = weights[shared.within(window.coarsened(card.stride))]
+                if self._lies_in_rim(patch.box.scaled(card.stride), window):
+                    weight = weight * _RIM_ONLY_WEIGHT
                 there, here = shared.within(patch.box), shared.within(box)
-                values[:, *here] += patch.values[:, *there] * weights[there]
-                total[here] += weights[there]
+                values[:, *here] += patch.values[:, *there] * weight
+                total[here] += weight
                 valid[here] |= patch.valid[there]
                 fine = shared.scaled(card.stride)
-                shown[fine.within(box.scaled(card.stride))] |= patch.shown[fine.within(window)]
+                shown[fine.within(box.scaled(card.stride))] |= patch.shown[
+                    fine.within(patch.box.scaled(card.stride))
+                ]
         values *= np.divide(1, total, out=np.zeros_like(total), where=valid)
         return Patch(box, values, valid, shown)
 
     def _request(self, windows: list[Box]) -> list[tuple[Box, Future[dict[Box, Patch]]]]:
         with self._lock:
-            by_shape = defaultdict(list)
-            for window in windows:
-                if window not in self._batches:
-                    by_shape[window.shape].append(window)
+            new = [window for window in windows if window not in self._batches]
             size = self._runtime.batch_size
-            for alike in by_shape.values():
-                for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
-                    self._batches |= dict.fromkeys(
-                        batch, self._window_pool.submit(self._predict, batch)
-                    )
+            for batch in (new[start : start + size] for start in range(0, len(new), size)):
+                self._batches |= dict.fromkeys(
+                    batch, self._window_pool.submit(self._predict, batch)
+                )
             requested = [(window, self._batches[window]) for window in windows]
             for window in windows:
                 self._uses_left[window] -= 1
@@ -88,22 +91,38 @@ class Field:
                     del self._batches[window], self._uses_left[window]
             return requested
 
+    def _lies_in_rim(self, seen: Box, window: Box) -> bool:
+        """Whether a neighbouring window sees all of this imagery, and more around it."""
+        return not (seen & window.grown(-self._card.overlap)).area
+
     def _predict(self, windows: list[Box]) -> dict[Box, Patch]:
-        read = {window: self._reader.read(window, self._chunk_pool) for window in windows}
-        shown = {window: pixels for window, pixels in read.items() if pixels.valid.any()}
-        if not shown:
-            return {}
-        outputs = self._runtime(np.stack([pixels.rgb for pixels in shown.values()]))
-        patches = {}
-        for (window, pixels), output in zip(shown.items(), outputs, strict=True):
-            box = window.coarsened(self._card.stride)
-            if output.shape != (len(self._card.classes), *box.shape):
-                raise ModelError(f"The output of {self._card.name} does not match its card.")
-            if pixels.valid.all():
-                masks = [np.broadcast_to(True, part.shape) for part in (box, window)]
-            else:
-                plane = pixels.valid.view(np.uint8) * np.uint8(255)
-                share = cv2.resize(plane, box.shape[::-1], interpolation=cv2.INTER_AREA)
-                masks = [share > 0, pixels.valid]
-            patches[window] = Patch(box, output, *masks)
-        return patches
+        by_shape = defaultdict(list)
+        for window in windows:
+            pixels = self._reader.read(window, self._chunk_pool)
+            if pixels.valid.any():
+                seen = self._around_imagery(window, pixels.valid)
+                rgb, shown = pixels.rgb[:, *seen.within(window)], pixels.valid[seen.within(window)]
+                by_shape[seen.shape].append((window, seen, rgb, shown))
+        return {
+            window: self._patch(seen, output, shown)
+            for alike in by_shape.values()
+            for (window, seen, _, shown), output in zip(
+                alike, self._runtime(np.stack([rgb for _, _, rgb, _ in alike])), strict=True
+            )
+        }
+
+    def _around_imagery(self, window: Box, shown: Array) -> Box:
+        """The least of the window that the network takes, so a collar costs and changes nothing."""
+        left, top, width, height = cv2.boundingRect(shown.view(np.uint8))
+        multiple = self._card.size_multiple
+        tight = Box(top, left, top + height, left + width).coarsened(multiple).scaled(multiple)
+        return tight.moved(window.top, window.left)
+
+    def _patch(self, seen: Box, output: Array, shown: Array) -> Patch:
+        box = seen.coarsened(self._card.stride)
+        if output.shape != (len(self._card.classes), *box.shape):
+            raise ModelError(f"The output of {self._card.name} does not match its card.")
+        if shown.all():
+            return Patch(box, output, *(np.broadcast_to(True, part.shape) for part in (box, seen)))
+        share = cv2.resize(shown * np.uint8(255), box.shape[::-1], interpolation=cv2.INTER_AREA)
+        return Patch(box, output, share > 0, shown)

@@ -8,15 +8,30 @@ import numpy as np
 
 from rsgeo.arrays import Array
 from rsgeo.models.card import Card
-from rsgeo.raster.grid import Box
+from rsgeo.raster.grid import Box, Grid
 
 
 @dataclass(frozen=True)
 class Lattice:
-    """Windows in grid pixels. Where they lie depends on the grid and the model alone."""
+    """Windows in grid pixels. They may reach beyond the extent, on any side."""
 
     extent: Box
     card: Card
+    offsets: tuple[int, int] = (0, 0)  # rows and columns by which the first starts before it
+
+    @staticmethod
+    def on(grid: Grid, card: Card) -> "Lattice":
+        """Fixed to the map, so that the same ground is seen alike in every raster of it.
+
+        Not so for windows that can't shrink: a small raster would pay for four in place of one.
+        """
+        if card.size_multiple == card.window:
+            return Lattice(grid.box, card)
+        step, unit = card.window - card.overlap, card.stride * grid.transform.a
+        rows, columns = (
+            round(at / unit) * card.stride % step for at in (-grid.transform.f, grid.transform.c)
+        )
+        return Lattice(grid.box, card, (rows, columns))
 
     @property
     def step(self) -> int:
@@ -25,20 +40,14 @@ class Lattice:
     def covering(self, box: Box) -> list[Box]:
         """Every window that has a say in `box`."""
         box &= self.extent
-        rows = self._spans(box.top, box.bottom, self.extent.bottom)
-        columns = self._spans(box.left, box.right, self.extent.right)
-        return [
-            Box(top, left, bottom, right) for (top, bottom), (left, right) in product(rows, columns)
-        ]
+        tops = self._starts(box.top, box.bottom, self.extent.bottom, self.offsets[0])
+        lefts = self._starts(box.left, box.right, self.extent.right, self.offsets[1])
+        side = self.card.window
+        return [Box(top, left, top + side, left + side) for top, left in product(tops, lefts)]
 
-    def _spans(self, start: int, stop: int, size: int) -> list[tuple[int, int]]:
-        window, multiple = self.card.window, self.card.size_multiple
-        first = max(0, (start - window) // self.step + 1) * self.step
-        limit = min(stop, max(1, size - self.card.overlap))
-        return [
-            (at, at + min(window, -(-(size - at) // multiple) * multiple))
-            for at in range(first, limit, self.step)
-        ]
+    def _starts(self, start: int, stop: int, size: int, offset: int) -> range:
+        first = max(0, (start + offset - self.card.window) // self.step + 1) * self.step - offset
+        return range(first, min(stop, max(1, size - self.card.overlap)), self.step)
 
 
 @cache

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from rasterio.crs import CRS
 
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer
-from rsgeo.raster.grid import Box, Grid, ground_grid
+from rsgeo.raster.grid import Box, Grid, anchored_grid, cell_grid, ground_grid
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.scenes import CellReader
@@ -19,6 +20,8 @@ from rsgeo.raster.tiles import Tiles
 from rsgeo.raster.vectors import Shapes, read_shapes
 
 AoiInput: TypeAlias = str | os.PathLike[str] | Sequence[float]
+
+_LONGEST_STRIDE = 32
 
 
 class AoiMissesError(DataError):
@@ -30,9 +33,15 @@ def open_reader(source: Imagery, gsd: float, aoi: AoiInput | None = None) -> Gri
     return GridReader(source, *_bounded(source, ground_grid(source, gsd), aoi, 1))
 
 
+def open_anchored(source: Imagery, gsd: float, aoi: AoiInput | None = None) -> GridReader:
+    """The same, for a network to run on."""
+    grid = anchored_grid(source, gsd, _LONGEST_STRIDE)
+    return GridReader(source, *_bounded(source, grid, aoi, _LONGEST_STRIDE))
+
+
 def open_cells(source: Imagery, cell: float, side: int, aoi: AoiInput | None = None) -> CellReader:
     """A reader of whole cells of `cell` metres, each `side` pixels wide."""
-    return CellReader(source, *_bounded(source, ground_grid(source, cell / side, side), aoi, side))
+    return CellReader(source, *_bounded(source, cell_grid(source, cell, side), aoi, side))
 
 
 def _bounded(
@@ -50,7 +59,8 @@ def _bounded(
         )
     left, top, right, bottom = area.bounds
     box = Box(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right))
-    box = box.coarsened(multiple).scaled(multiple)
+    box = box.coarsened(multiple).scaled(multiple) & grid.box
+    grid = replace(grid, margin=(max(left, grid.margin[0]), max(top, grid.margin[1])))
     corner = np.array([box.left, box.top])
     return grid.cropped(box), shapely.transform(area, lambda xy: xy - corner)
 

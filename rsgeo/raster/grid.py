@@ -45,6 +45,9 @@ class Box:
         bottom, right = -(-self.bottom // factor), -(-self.right // factor)
         return Box(self.top // factor, self.left // factor, bottom, right)
 
+    def moved(self, down: int, right: int) -> "Box":
+        return Box(self.top + down, self.left + right, self.bottom + down, self.right + right)
+
     def scaled(self, factor: int) -> "Box":
         return Box(self.top * factor, self.left * factor, self.bottom * factor, self.right * factor)
 
@@ -76,14 +79,28 @@ class Grid:
     height: int
     gsd: float  # ground metres a pixel
     source_crs: CRS | None = None  # of the imagery, which plain coordinates are read in
+    margin: tuple[float, float] = (0, 0)  # columns and rows before those that can hold imagery
 
     @property
     def box(self) -> Box:
         return Box(0, 0, self.height, self.width)
 
+    @property
+    def inner(self) -> Box:
+        """Without its margin."""
+        return Box(*(math.floor(side + 0.5) for side in self.margin[::-1]), self.height, self.width)
+
+    def clipped(self, xy: Array) -> Array:
+        """Positions in metres, moved to just within the inner box."""
+        low, high = (np.multiply(at, self.gsd) for at in (self.margin, (self.width, self.height)))
+        return np.clip(xy, low + 1e-4, high - 1e-4)
+
     def cropped(self, box: Box) -> "Grid":
         transform = self.transform @ Affine.translation(box.left, box.top)
-        return replace(self, transform=transform, height=box.shape[0], width=box.shape[1])
+        margin = (max(0, self.margin[0] - box.left), max(0, self.margin[1] - box.top))
+        return replace(
+            self, transform=transform, height=box.shape[0], width=box.shape[1], margin=margin
+        )
 
     def coarsened(self, factor: int) -> "Grid":
         height, width = self.box.coarsened(factor).shape
@@ -113,29 +130,57 @@ class Grid:
         )
 
 
-def ground_grid(source: Header, gsd: float, cell_pixels: int | None = None) -> Grid:
-    """The grid of about `gsd` metres a pixel that covers the source.
-
-    With `cell_pixels` it holds whole cells of that side, which lie on multiples of their size.
-    """
+def ground_grid(source: Header, gsd: float) -> Grid:
+    """The grid of about `gsd` metres a pixel that covers the source."""
     place = source.georeference
-    xs, ys = place.outline(source.width, source.height)
-    if _is_true_to_scale(place):
-        crs, metres_per_unit = place.crs, place.pixel_size[0] / place.map_pixel_size[0]
-        if cell_pixels and crs and place.on_earth:  # the local scale differs between neighbours
-            metres_per_unit = crs.linear_units_factor[1]
-    else:
-        crs, metres_per_unit = _utm_zone(place.crs, xs[8, 8], ys[8, 8]), 1.0
-        xs, ys = reproject_points(place.crs, crs, xs, ys)
-    step = gsd / metres_per_unit
-    if cell_pixels:
-        xs, ys = (_on_multiples(axis, step * cell_pixels, step / 2) for axis in (xs, ys))
-    # Pixels that nearly fit are kept as they are: resampling would only blur them.
-    elif crs == place.crs and math.isclose(place.map_pixel_size[0], step, rel_tol=_SCALE_TOLERANCE):
-        step = place.map_pixel_size[0]
+    crs, xs, ys = _outline_in_metric_crs(source)
+    is_own = crs == place.crs
+    metres_per_unit = place.pixel_size[0] / place.map_pixel_size[0] if is_own else 1.0
+    step = gsd / _nominal_metres_per_unit(crs, place)
+    ratio = step / place.map_pixel_size[0]
+    is_upright = is_own and place.transform.is_rectilinear
+    # Pixels that nearly fit are kept, or averaged whole: resampling would only blur them.
+    if is_upright and math.isclose(ratio, round(ratio), rel_tol=_SCALE_TOLERANCE):
+        step = round(ratio) * place.map_pixel_size[0]
     width, height = (max(1, round(float(np.ptp(axis)) / step)) for axis in (xs, ys))
     transform = Affine(step, 0, xs.min(), 0, -step, ys.max())
     return Grid(crs, transform, width, height, step * metres_per_unit, place.crs)
+
+
+def anchored_grid(source: Header, gsd: float, multiple: int) -> Grid:
+    """The ground grid, grown north and west to a `multiple` of its pixels in map coordinates.
+
+    A network's answer varies with where its strides fall. This puts them on the same ground in
+    every raster of a place, whatever its collar, its tiles or the area of interest.
+    """
+    grid = ground_grid(source, gsd)
+    step, place = grid.transform.a, source.georeference
+    corner = np.array([grid.transform.c, -grid.transform.f]) / step
+    ratio = step / place.map_pixel_size[0]
+    if (
+        grid.crs == place.crs
+        and place.transform.is_rectilinear
+        and math.isclose(ratio, round(ratio))
+    ):
+        corner = corner.round()
+    left, top = (corner - np.floor(corner / multiple + 1e-6) * multiple).clip(min=0).tolist()
+    return replace(
+        grid,
+        transform=grid.transform @ Affine.translation(-left, -top),
+        width=round(grid.width + left),
+        height=round(grid.height + top),
+        margin=(left, top),
+    )
+
+
+def cell_grid(source: Header, cell: float, side: int) -> Grid:
+    """Whole cells of `cell` metres and `side` pixels, which lie on multiples of their size."""
+    crs, xs, ys = _outline_in_metric_crs(source)
+    step = cell / side / _nominal_metres_per_unit(crs, source.georeference)
+    xs, ys = (_on_multiples(axis, step * side, step / 2) for axis in (xs, ys))
+    width, height = (round(float(np.ptp(axis)) / step) for axis in (xs, ys))
+    transform = Affine(step, 0, xs.min(), 0, -step, ys.max())
+    return Grid(crs, transform, width, height, cell / side, source.georeference.crs)
 
 
 def metre_grid(crs: CRS | None, centre: Array, metres_per_unit: float | None) -> Grid:
@@ -145,6 +190,22 @@ def metre_grid(crs: CRS | None, centre: Array, metres_per_unit: float | None) ->
     if not metres_per_unit:
         raise DataError("The layers have no CRS. Give the metres in one of their units as --gsd.")
     return Grid(None, Affine.scale(1 / metres_per_unit), 0, 0, 1.0)
+
+
+def _outline_in_metric_crs(source: Header) -> tuple[CRS | None, Array, Array]:
+    place = source.georeference
+    xs, ys = place.outline(source.width, source.height)
+    if _is_true_to_scale(place):
+        return place.crs, xs, ys
+    crs = _utm_zone(place.crs, xs[8, 8], ys[8, 8])
+    return crs, *reproject_points(place.crs, crs, xs, ys)
+
+
+def _nominal_metres_per_unit(crs: CRS | None, place: Georeference) -> float:
+    """Unlike the true scale, it is the same for neighbouring rasters."""
+    if crs and place.on_earth:
+        return float(crs.linear_units_factor[1])
+    return place.pixel_size[0] / place.map_pixel_size[0]
 
 
 def _on_multiples(values: Array, size: float, slack: float) -> Array:

@@ -70,7 +70,7 @@ class Resampler:
         across = columns - (np.arange(lattice.left, lattice.right) + 0.5) * _LATTICE
         down = rows - (np.arange(lattice.top, lattice.bottom)[:, None] + 0.5) * _LATTICE
         right, lower = round(across[0, 0]), round(down[0, 0])
-        moved = Box(box.top + lower, box.left + right, box.bottom + lower, box.right + right)
+        moved = box.moved(lower, right)
         fits = max(np.abs(across - right).max(), np.abs(down - lower).max()) < 0.02
         return moved if fits and moved & self._shrunk.box == moved else None
 

@@ -1,5 +1,6 @@
 """A raster, with everything about reading it that is settled once."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -16,7 +17,8 @@ from rsgeo.raster.stretch import Stretch, fit_stretch
 from rsgeo.raster.survey import find_validity, looks_like_elevation, stretch_sample
 from rsgeo.raster.validity import Validity
 
-_SIZE_SLACK = 1.02  # a nominal 2.5 m is a little more on the ground in most projections
+_SIZE_SLACK = 1.1  # reprojecting a raster makes its pixels a little larger
+_LONGEST_SIDE = 1.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Header:
     is_local: bool
 
     def require_pixels_up_to(self, coarsest: float, purpose: str) -> None:
-        size = max(self.georeference.pixel_size)
+        size = self.coarsest_pixel
         if size > coarsest * _SIZE_SLACK:
             raise RasterError(
                 f"{self.name} has pixels of {size:.3g} m, and {coarsest:g} m or finer is needed "
@@ -43,7 +45,9 @@ class Header:
 
     @property
     def coarsest_pixel(self) -> float:
-        return max(self.georeference.pixel_size)
+        """Oblong pixels, as in degrees, count by their area unless they are very long."""
+        sides = self.georeference.pixel_size
+        return max(math.sqrt(math.prod(sides)), max(sides) / _LONGEST_SIDE)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from rsgeo.engine.runtimes import start_runtime
 from rsgeo.errors import RasterError, RsgeoError
 from rsgeo.extras import require_dask
 from rsgeo.models.file import Model
-from rsgeo.raster.aoi import AoiInput, open_reader
+from rsgeo.raster.aoi import AoiInput, open_anchored
 from rsgeo.raster.grid import Box
 from rsgeo.raster.mosaic import Imagery, Mosaic
 from rsgeo.raster.reader import GridReader
@@ -98,7 +98,7 @@ class Job:
         """`reader` replaces the one at the model's own pixel size."""
         self.source, self.predictor, self.card = source, predictor, predictor.model.card
         source.require_pixels_up_to(self.card.gsd_range[1], self.card.name)
-        self.reader = reader or open_reader(source, self.card.gsd, aoi)
+        self.reader = reader or open_anchored(source, self.card.gsd, aoi)
         self.grid = self.reader.grid
         if (pixels := self.reader.tiles.pixels) > MAX_GRID_PIXELS:
             km2 = self.grid.gsd**2 / 1e6

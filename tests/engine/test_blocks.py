@@ -18,7 +18,9 @@ from tests.support import CARD, Mirror, mirror_job, write_raster
 @given(st.integers(1, 700), st.integers(1, 700), st.sampled_from([32, 128]), st.data())
 def test_windows_cover_every_pixel_and_each_box_gets_all_of_its_own(height, width, multiple, data):
     extent = Box(0, 0, height, width)
-    lattice = Lattice(extent, replace(CARD, size_multiple=multiple))
+    lattice = Lattice(
+        extent, replace(CARD, size_multiple=multiple), (data.draw(st.integers(0, 47)) * 2,) * 2
+    )
     windows = lattice.covering(extent)
     covered = np.zeros(extent.shape, bool)
     for window in windows:
@@ -69,7 +71,9 @@ def test_workers_batches_and_blocks_change_nothing_and_no_window_runs_twice(monk
     monkeypatch.setattr(blocks, "_BLOCK_PIXELS", 100)
     job, reports = mirror_job(path, workers=5, batch_size=3), []
     assert (whole_field(job, lambda *km2: reports.append(km2)) == expected).all()
-    assert sum(job.predictor.executor.runtime.windows_run) == 25
+    assert sum(job.predictor.executor.runtime.windows_run) == len(
+        Lattice.on(job.grid, CARD).covering(job.grid.box)
+    )
     assert reports == sorted(reports)
     assert reports[-1] == pytest.approx((0.225, 0.225), rel=0.01)
 

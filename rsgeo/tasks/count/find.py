@@ -75,8 +75,7 @@ def _decode(
     is_ours = np.zeros(patch.box.shape, bool)
     is_ours[core] = patch.valid[core]
     xy = peaks.xy + np.array([patch.box.left, patch.box.top]) * pixel_m
-    corner = np.array([grid.width, grid.height]) * grid.gsd
-    peaks = replace(peaks, xy=np.minimum(xy, corner - 1e-3)).where(is_ours[rows, columns])
+    peaks = replace(peaks, xy=grid.clipped(xy)).where(is_ours[rows, columns])
     densities = [
         density(patch.values[card.classes.index(name)], card, name, pixel_m, card.thresholds[name])
         for name in thresholds

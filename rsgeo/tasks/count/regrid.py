@@ -11,7 +11,8 @@ from rsgeo.raster.grid import Box, Grid
 
 
 def density_grid(grid: Grid, pixel_m: float) -> Grid:
-    """A grid of about `pixel_m` that covers `grid`, from the same corner."""
+    """A grid of about `pixel_m` that covers `grid` without its margin."""
+    grid = grid.cropped(grid.inner)
     factor = pixel_m / grid.gsd
     width, height = (math.ceil(side / factor - 1e-6) for side in (grid.width, grid.height))
     return Grid(grid.crs, grid.transform @ Affine.scale(factor), width, height, pixel_m)

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from rsgeo.raster.grid import Grid
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.junctions import fuse_crossroads, place_junctions
@@ -16,7 +14,7 @@ def join_pieces(pieces: Graph, grid: Grid, threshold: float) -> Graph:
     graph = prune(pieces.merged(), threshold)
     graph = prune(fuse_crossroads(graph), threshold)
     graph = smoothed(place_junctions(graph), _SMOOTHING_PASSES)
-    return replace(graph, xy=np.clip(graph.xy, 0, np.array([grid.width, grid.height]) * grid.gsd))
+    return replace(graph, xy=grid.clipped(graph.xy))
 
 
 def smoothed(graph: Graph, passes: int) -> Graph:

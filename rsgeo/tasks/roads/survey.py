@@ -37,6 +37,7 @@ class RoadSurvey:
         tolerance: float,
     ) -> None:
         self.job = Job(source, predictor, aoi)
+        self.mask_grid = self.job.grid.cropped(self.job.grid.inner)
         self._threshold = predictor.threshold("road", threshold)
         self._zones = Zones(zones, self.job.grid) if zones else None
         self._known = None
@@ -57,7 +58,14 @@ class RoadSurvey:
         self, watch: Watch, on_probability: Callable[[Box, Array], None] | None = None
     ) -> RoadLayers:
         job = self.job
-        found = find_roads(job, self._threshold, watch, on_probability)
+        inner = job.grid.inner
+
+        def on_mask_grid(box: Box, values: Array) -> None:
+            part = box & inner
+            if on_probability:
+                on_probability(part.moved(-inner.top, -inner.left), values[part.within(box)])
+
+        found = find_roads(job, self._threshold, watch, on_probability and on_mask_grid)
         zones = None
         if self._zones:
             km = self._zones.length(found.graph.lines(), job.grid) / 1000
