@@ -23,7 +23,7 @@ TOWN = Path(__file__).parents[1] / "examples" / "town.tif"
 DATA = Path(os.environ.get("RSGEO_TEST_DATA", "none"))
 
 
-def write_mosaic(path, tiles, side, gsd):
+def write_mosaic(path, tiles, side, gsd, tiled=True):
     import rasterio
     import rasterio.shutil
     from rasterio.transform import from_origin
@@ -39,7 +39,7 @@ def write_mosaic(path, tiles, side, gsd):
         for (top, left), picture in zip(corners, itertools.cycle(pictures)):
             part = picture[:, : min(step, side - top), : min(step, side - left)]
             mosaic.write(part, window=Window(left, top, part.shape[2], part.shape[1]))
-    rasterio.shutil.copy(plain, path, tiled=True, compress="jpeg", photometric="ycbcr")
+    rasterio.shutil.copy(plain, path, tiled=tiled, compress="jpeg", photometric="ycbcr")
     plain.unlink()
 
 
@@ -83,6 +83,9 @@ def seconds_for_points(count, folder):
             field = np.zeros((1, 1, windows.shape[2] // 2, windows.shape[3] // 2), np.float32)
             field[..., 4::8, 4::8] = 4
             return field
+
+        def rest(self):
+            pass
 
     side, path = round(count**0.5) * 16, folder / f"{count}.tif"
     place = {"crs": "EPSG:32633", "transform": from_origin(500_000, 5_300_000, 0.5, 0.5)}

@@ -191,4 +191,8 @@ def number(
     name: str, title: str, default: float | None = None, most: float = 1e6
 ) -> QgsProcessingParameterNumber:
     kind = QgsProcessingParameterNumber.Type.Double
-    return QgsProcessingParameterNumber(name, title, kind, default, default is None, 0.001, most)
+    parameter = QgsProcessingParameterNumber(
+        name, title, kind, default, default is None, 0.01, most
+    )
+    parameter.setMetadata({"widget_wrapper": {"decimals": 2}})
+    return parameter

@@ -102,7 +102,7 @@ class Prediction(ModelAlgorithm):
         return {"SUMMARY": result["summary"], **{key: path for key, (*_, path) in found.items()}}
 
     def add_threshold(self) -> None:
-        self.add_advanced(number("THRESHOLD", "Threshold; a lower one finds more", most=0.999))
+        self.add_advanced(number("THRESHOLD", "Threshold; a lower one finds more", most=0.99))
 
     def known_classes(self) -> list[str]:
         return list(

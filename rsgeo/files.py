@@ -12,7 +12,7 @@ from rsgeo.errors import OutputError
 
 # Indexes, statistics and overviews that would go on describing a file after it is replaced.
 _SIDECARS = {
-    ".shp": (".prj", ".qpj", ".qix", ".sbn", ".sbx", ".qmd"),
+    ".shp": (".prj", ".qpj", ".qix", ".sbn", ".sbx"),
     ".tif": (".tif.aux.xml", ".tif.ovr"),
     ".tiff": (".tiff.aux.xml", ".tiff.ovr"),
 }

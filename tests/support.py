@@ -62,6 +62,9 @@ class Mirror:
         cells = windows[:, :classes].reshape(count, classes, rows // stride, stride, -1, stride)
         return cells.mean(axis=(3, 5), dtype=np.float32) / 255
 
+    def rest(self):
+        pass
+
 
 def mirror_job(path, card=CARD, workers=2, batch_size=1, aoi=None, **changes):
     card = replace(card, **changes)

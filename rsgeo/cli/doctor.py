@@ -1,6 +1,5 @@
 """`rsgeo doctor`."""
 
-import os
 import platform
 from collections.abc import Callable
 from importlib import metadata
@@ -61,8 +60,7 @@ def _proj() -> str:
     from rsgeo.raster.georeference import check_proj
 
     check_proj()
-    online = os.environ.get("PROJ_NETWORK", "").upper() in ("ON", "YES", "TRUE", "1")
-    return f"{rasterio.__proj_version__}" + "; PROJ_NETWORK lets it download datum grids" * online
+    return str(rasterio.__proj_version__)
 
 
 def _cpu() -> str:

@@ -1,5 +1,7 @@
 """The `rsgeo` command."""
 
+import os
+
 import click
 
 from rsgeo import __version__
@@ -22,6 +24,8 @@ def main() -> None:
     \b
     rsgeo roads city.tif -o roads.gpkg --preview roads.png
     """
+    # conda turns this on unasked, and PROJ then downloads datum grids.
+    os.environ["PROJ_NETWORK"] = "OFF"
 
 
 for command in (roads, count, classify, train, evaluate, info, models, doctor, plugin):

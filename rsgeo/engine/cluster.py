@@ -6,7 +6,7 @@ import time
 import warnings
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
@@ -31,10 +31,9 @@ _starting = Lock()
 
 
 @dataclass(frozen=True)
-class _Assignment:
-    """What a worker is sent once. It keeps the network and the open files between tasks."""
+class _Network:
+    """A worker is sent it once, and starts it when it first needs it."""
 
-    work: Work
     model: Model
     device: str
     tta: bool
@@ -44,50 +43,26 @@ class _Assignment:
         return start_runtime(self.model, choose_device(self.device), self.tta)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Assignment, (self.work, self.model, self.device, self.tta)
+        return _Network, (self.model, self.device, self.tta)
 
 
 class Cluster:
     def __init__(self, address: str, model: Model, device: str, tta: bool) -> None:
-        self.name = f"Dask workers at {address}"
-        self._address, self._settings = address, (model, device, tta)
-        with self._connected():
-            pass  # so that a wrong address shows before any work
-
-    def run(self, work: Work, boxes: Sequence[Box]) -> Generator[tuple[Box, Piece]]:
-        source = work.reader.source
-        if not all(is_path(tile.origin) for tile in source.tiles):
-            raise RasterError("A cluster's workers can't read an open dataset. Pass its path.")
-        with self._connected() as client:
-            # As a task's result, unlike scattered data, it outlives the workers that hold it.
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # on its size
-                content = pickle.dumps(_Assignment(work, *self._settings))
-                assignment = client.submit(_unpack, content, __version__, pure=False)
-            waiting = deque(_groups(work, boxes, self._threads(client)))
-            running: set[Future[Any]] = set()
-            while waiting or running:
-                room = _TASKS_PER_THREAD * self._threads(client) - len(running)
-                for _ in range(min(room, len(waiting))):
-                    running.add(
-                        client.submit(_run_group, assignment, waiting.popleft(), pure=False)
-                    )
-                with suppress(TimeoutError):
-                    finished, running = wait(running, timeout=2, return_when="FIRST_COMPLETED")
-                    for future in finished:
-                        yield from future.result()
-
-    @contextmanager
-    def _connected(self) -> Iterator[Client]:
+        self.name, self._address = f"Dask workers at {address}", address
         try:
-            client = Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise DeviceError(
-                f"No Dask scheduler answers at {self._address}. Start one with `dask scheduler`, "
-                "or drop --scheduler."
+                f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, or drop "
+                "--scheduler."
             ) from error
+        self._network = self._share(_Network(model, device, tta))
+
+    def run(self, work: Work, boxes: Sequence[Box]) -> Generator[tuple[Box, Piece]]:
+        if not all(is_path(tile.origin) for tile in work.reader.source.tiles):
+            raise RasterError("A cluster's workers can't read an open dataset. Pass its path.")
         try:
-            with client.as_current():
-                yield client
+            yield from self._results(work, boxes)
         except RsgeoError:
             raise
         except Exception as error:  # whatever a worker raised, or the loss of the scheduler
@@ -95,12 +70,30 @@ class Cluster:
                 f"The run failed on the cluster at {self._address}: {error!r}. Check that it is up "
                 f"and that its workers have rsgeo {__version__}."
             ) from error
-        finally:
-            client.close(timeout=2)
 
-    def _threads(self, client: Client) -> int:
+    def _results(self, work: Work, boxes: Sequence[Box]) -> Iterator[tuple[Box, Piece]]:
+        shared, waiting = self._share(work), deque(_groups(work, boxes, self._threads()))
+        running: set[Future[Any]] = set()
+        while waiting or running:
+            room = _TASKS_PER_THREAD * self._threads() - len(running)
+            for group in [waiting.popleft() for _ in range(min(room, len(waiting)))]:
+                running.add(
+                    self._client.submit(_run_group, self._network, shared, group, pure=False)
+                )
+            finished = ()
+            with self._client.as_current(), suppress(TimeoutError):
+                finished, running = wait(running, timeout=2, return_when="FIRST_COMPLETED")
+            for future in finished:
+                yield from future.result()
+
+    def _share(self, value: object) -> Future[Any]:
+        """As a task's result, unlike scattered data, it outlives the workers that hold it."""
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about its size
+            return self._client.submit(_unpack, pickle.dumps(value), __version__, pure=False)
+
+    def _threads(self) -> int:
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not (threads := sum(client.nthreads().values())):
+        while not (threads := sum(self._client.nthreads().values())):
             if time.monotonic() > deadline:
                 raise DeviceError(
                     f"The scheduler at {self._address} has no workers. Start some with "
@@ -119,18 +112,17 @@ def _groups(work: Work, boxes: Sequence[Box], threads: int) -> list[list[Box]]:
     return list(groups.values())
 
 
-def _unpack(content: bytes, version: str) -> _Assignment:
+def _unpack(content: bytes, version: str) -> object:
     if version != __version__:
         raise DeviceError(f"A Dask worker has rsgeo {__version__}, not {version}. Use one version.")
-    assignment: _Assignment = pickle.loads(content)
-    return assignment
+    return pickle.loads(content)
 
 
-def _run_group(assignment: _Assignment, boxes: list[Box]) -> list[tuple[Box, Piece]]:
+def _run_group(network: _Network, work: Work, boxes: list[Box]) -> list[tuple[Box, Piece]]:
     with _starting:
-        runtime = assignment.runtime
+        runtime = network.runtime
     try:
-        return list(run_blocks(assignment.work, boxes, runtime, workers=1))
+        return list(run_blocks(work, boxes, runtime, workers=1))
     except RasterError as error:
         cause = str(error)  # raised below, since GDAL's errors behind it can't be sent back
     raise RasterError(

@@ -8,6 +8,8 @@ from rsgeo.engine.blocks import Piece, Work, run_blocks
 from rsgeo.engine.runtimes import Runtime
 from rsgeo.raster.grid import Box
 
+_LONG_RUN_BLOCKS = 12
+
 
 class Executor(Protocol):
     @property
@@ -29,3 +31,5 @@ class Threads:
     def run(self, work: Work, boxes: Sequence[Box]) -> Generator[tuple[Box, Piece]]:
         with work.reader:
             yield from run_blocks(work, boxes, self.runtime, self.workers)
+        if len(boxes) >= _LONG_RUN_BLOCKS:  # joining and writing need the room
+            self.runtime.rest()

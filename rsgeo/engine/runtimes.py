@@ -26,6 +26,9 @@ class Runtime(Protocol):
 
     def __call__(self, windows: Array) -> Array: ...
 
+    def rest(self) -> None:
+        """Hand back the working memory that it keeps between calls."""
+
 
 class OnnxRuntime:
     """It runs on the calling thread: windows scale better than operators do."""
@@ -33,7 +36,7 @@ class OnnxRuntime:
     name = "cpu (ONNX Runtime)"
 
     def __init__(self, model: Model) -> None:
-        self._path = model.path
+        self._path, self._least_side = model.path, model.card.size_multiple
         self.batch_size = max(1, _BATCH_PIXELS // model.card.window**2)
         onnxruntime.disable_telemetry_events()
         settings = onnxruntime.SessionOptions()
@@ -49,8 +52,16 @@ class OnnxRuntime:
             raise ModelError(f"ONNX Runtime can't load {model.path}: {error}") from error
 
     def __call__(self, windows: Array) -> Array:
+        return self._run(windows, None)
+
+    def rest(self) -> None:
+        shrinking = onnxruntime.RunOptions()
+        shrinking.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        self._run(np.zeros((1, 3, self._least_side, self._least_side), np.uint8), shrinking)
+
+    def _run(self, windows: Array, options: onnxruntime.RunOptions | None) -> Array:
         try:
-            field: Array = self._session.run([OUTPUT_NAME], {INPUT_NAME: windows})[0]
+            field: Array = self._session.run([OUTPUT_NAME], {INPUT_NAME: windows}, options)[0]
         except Exception as error:
             raise ModelError(f"ONNX Runtime can't run {self._path}: {error}") from error
         return field
@@ -68,6 +79,9 @@ class FlipsAndTurns:
             seen = np.ascontiguousarray(np.rot90(windows[..., ::step], turns, (2, 3)))
             fields.append(np.rot90(self._runtime(seen), -turns, (2, 3))[..., ::step])
         return np.mean(fields, axis=0)
+
+    def rest(self) -> None:
+        self._runtime.rest()
 
 
 def start_runtime(model: Model, device: str, tta: bool = False) -> Runtime:

@@ -30,6 +30,9 @@ class TorchRuntime:
         self.batch_size = len(windows) // 2
         return np.concatenate([self(half) for half in np.array_split(windows, 2)])
 
+    def rest(self) -> None:
+        """Its working memory is the GPU's, which nothing else in a run needs."""
+
     def _forward(self, windows: Array) -> Array:
         kind = self._device.type
         halved = torch.autocast(kind, torch.float16, enabled=kind != "cpu")

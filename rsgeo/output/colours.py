@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Sequence
+from itertools import cycle
 
 from rsgeo.output.drawing import PALETTE, Colour
 
@@ -18,11 +19,15 @@ _LAND_USE: dict[str, Colour] = {
     "water": (40, 120, 220),
     "cloud": (245, 245, 250),
 }
+_OBJECTS = dict(
+    zip(("small-vehicle", "large-vehicle", "ship", "building", "tree"), PALETTE, strict=False)
+)
 _GOLDEN_TURN = 0.618
 
 
 def object_colours(classes: Sequence[str]) -> dict[str, Colour]:
-    return {name: PALETTE[number % len(PALETTE)] for number, name in enumerate(classes)}
+    spare = cycle(colour for colour in PALETTE if colour not in map(_OBJECTS.get, classes))
+    return {name: _OBJECTS.get(name) or next(spare) for name in classes}
 
 
 def group_colours(groups: Sequence[str]) -> dict[str, Colour]:

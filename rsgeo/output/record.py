@@ -3,14 +3,10 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from xml.etree import ElementTree
 
 
 def write_sidecar(path: Path, metadata: Mapping[str, str]) -> None:
-    """As QGIS's own metadata file, which it shows in the layer's properties."""
-    root = ElementTree.Element("qgis", version="3.22.0")
-    ElementTree.SubElement(root, "abstract").text = json.dumps(dict(metadata), indent=1)
-    ElementTree.ElementTree(root).write(path.with_suffix(".qmd"), "utf-8")
+    _sidecar(path).write_text(json.dumps(dict(metadata), indent=1), "ascii")
 
 
 def read_record(path: Path, layer: str) -> dict[str, str]:
@@ -27,11 +23,15 @@ def read_record(path: Path, layer: str) -> dict[str, str]:
             case ".gpkg":
                 return dict(pyogrio.read_info(path, layer=layer)["layer_metadata"])
             case ".shp":
-                text = ElementTree.parse(path.with_suffix(".qmd")).findtext("abstract")
+                text = _sidecar(path).read_bytes()
             case ".parquet" | ".geoparquet":
                 text = pyarrow.parquet.read_schema(path).metadata[b"PANDAS_ATTRS"]
             case _:
                 text = pyogrio.read_info(path)["layer_metadata"]["DESCRIPTION"]
-        return dict(json.loads(text or ""))
-    except (OSError, RuntimeError, ValueError, TypeError, KeyError, ElementTree.ParseError):
+        return dict(json.loads(text))
+    except (OSError, RuntimeError, ValueError, TypeError, KeyError):
         return {}
+
+
+def _sidecar(path: Path) -> Path:
+    return path.with_name(f"{path.name}.rsgeo")

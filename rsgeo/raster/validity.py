@@ -75,7 +75,7 @@ def is_transparency(sample: Array) -> bool:
 
 def collar_value(corner: Array) -> float | None:
     """The fill value, if this (bands, rows, columns) piece of a file's rim is black or white."""
-    fills = [0.0, 255.0, 65535.0, -9999.0, -32768.0]
+    fills = [0.0, 1.0, 255.0, 2047.0, 4095.0, 32767.0, 65535.0, -9999.0, -32768.0]
     return next((fill for fill in fills if _near(corner, fill).all()), None)
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".parquet", ".kml", ".csv")
 MAX_FEATURES = 5_000_000
 MAX_CLASSES = 1_000
+_FAR_M = 500_000
 _POLE, _REACH, _STRAIGHT = 100, 10, 0.02  # degrees, or grads
 _DIMENSIONS = {"Point": 0, "LineString": 1, "Polygon": 2}
 _CLASS_FIELDS = ("class", "class_name", "label", "category")
@@ -45,18 +46,27 @@ class Shapes:
 
     def on_grid(self, grid: Grid) -> Array:
         """The geometries as (column, row). Those far from the grid come back empty."""
-        crs = self.crs or (
-            grid.source_crs if split_layer(self.name)[0].suffix.lower() == ".csv" else None
-        )
+        is_plain = not self.crs and split_layer(self.name)[0].suffix.lower() == ".csv"
+        crs = grid.source_crs if is_plain else self.crs
         if grid.crs and not crs and len(self.geometries):
             raise DataError(f"{self.name} has no CRS. Assign one in your GIS and save it again.")
         try:
-            return grid.to_pixels(_near(self.geometries, crs, grid), crs)
+            placed = grid.to_pixels(_near(self.geometries, crs, grid), crs)
         except CPLE_BaseError as error:
             raise DataError(
                 f"{self.name} can't be brought into the raster's CRS; check its own. "
                 f"PROJ says: {error}"
             ) from error
+        if (
+            is_plain
+            and grid.box.area
+            and not shapely.dwithin(placed, grid.box.outline, _FAR_M / grid.gsd).any()
+        ):
+            raise DataError(
+                f"No point of {self.name} lies near the raster, in whose CRS x and y are read. If "
+                "they are degrees, head them longitude and latitude."
+            )
+        return placed
 
 
 def _near(geometries: Array, crs: CRS | None, grid: Grid) -> Array:

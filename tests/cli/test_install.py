@@ -1,14 +1,17 @@
 import os
+import select
+import socket
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import geopandas
 import pytest
 
 from rsgeo.cli import doctor
 from rsgeo.models.catalogue import shipped_models
-from tests.support import ROOT, TOWN, rsgeo, rsgeo_json
+from tests.support import EXAMPLES, ROOT, TOWN, rsgeo, rsgeo_json
 
 PLAIN_AND_OFFLINE = """
 import sys
@@ -60,6 +63,17 @@ def test_without_torch_the_message_says_what_to_install(words):
     assert "rsgeo[torch]" in result.stderr and "Traceback" not in result.stderr
 
 
+def test_a_run_on_local_files_opens_no_connection_from_native_code_either():
+    geopandas.read_file(EXAMPLES / "town_wards.geojson").to_crs(4312).to_file("datum.gpkg")
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        names = ("http_proxy", "https_proxy", "PROJ_NETWORK_ENDPOINT")
+        trap = dict.fromkeys(names, address) | {"no_proxy": "", "PROJ_NETWORK": "ON"}
+        words = ["count", TOWN, "-o", "a.gpkg", "--class", "tree", "--zones", "datum.gpkg"]
+        assert python(PLAIN_AND_OFFLINE, *words, **trap).returncode == 0
+        assert not select.select([proxy], [], [], 0)[0]
+
+
 def test_without_dask_the_message_says_what_to_install():
     result = python(PLAIN_AND_OFFLINE, "roads", TOWN, "-o", "a.gpkg", "--scheduler", "127.0.0.1:1")
     assert result.returncode == 1 and "rsgeo[dask]" in result.stderr
@@ -94,12 +108,16 @@ def test_foreign_proj_data_works_or_is_named():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
-@pytest.mark.parametrize("suffix", ["gpkg", "geojson", "fgb", "shp", "parquet"])
+@pytest.mark.parametrize("suffix", ["gpkg", "geojson", "fgb", "shp", "parquet", "tif"])
 def test_a_full_disk_fails_the_run_and_leaves_nothing(suffix):
+    # There is room for the journal, but not for the thousands of points of so low a threshold.
     small_disk = (
         "import resource, sys; sys.dont_write_bytecode = True;"
-        "resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))"
     )
-    result = python(small_disk + PLAIN_AND_OFFLINE, "roads", TOWN, "-o", f"a.{suffix}")
+    words = ["count", TOWN, "--class", "tree", "--threshold", 0.001]
+    words += ["-o", "a.gpkg", "--density", "a.tif"] if suffix == "tif" else ["-o", f"a.{suffix}"]
+    result = python(small_disk + PLAIN_AND_OFFLINE, *words)
+    assert "unfinished" not in result.stderr
     assert result.returncode == 1 and "Traceback" not in result.stderr
     assert not list(Path().iterdir())

@@ -50,19 +50,13 @@ def whole_field(job, progress=None):
 def test_a_constant_network_gives_a_constant_field(shape, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_PIXELS", 200)
     job = mirror_job(write_raster("a.tif", np.full(shape, 100, np.uint8)))
-    mirror = job.predictor.executor.runtime
-    job.predictor = replace(job.predictor, executor=Threads(_Constant(mirror), 2))
+    job.predictor = replace(job.predictor, executor=Threads(_Constant(CARD), 2))
     assert whole_field(job) == pytest.approx(0.7, abs=1e-6)
 
 
-class _Constant:
-    batch_size = 1
-
-    def __init__(self, mirror):
-        self.mirror = mirror
-
+class _Constant(Mirror):
     def __call__(self, windows):
-        return np.full_like(self.mirror(windows), 0.7)
+        return np.full_like(super().__call__(windows), 0.7)
 
 
 def test_workers_batches_and_blocks_change_nothing_and_no_window_runs_twice(monkeypatch):

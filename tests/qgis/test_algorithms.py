@@ -89,7 +89,7 @@ def test_results_load_named_and_styled_with_selected_features_of_a_memory_layer(
     assert (objects["field"], objects["classes"], objects["colours"]) == (
         "class",
         ["tree"],
-        ["#ffe100"],
+        ["#5aff5a"],
     )
     assert zones["features"] == 1 and density["renderer"] == "singlebandpseudocolor"
     assert result["progress"][-1] == 100

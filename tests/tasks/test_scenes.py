@@ -17,7 +17,7 @@ from rsgeo.metrics.classes import Confusion, calibration_error, fit_temperature,
 from rsgeo.models.file import Model
 from rsgeo.raster.mosaic import open_imagery
 from rsgeo.raster.reader import Pixels
-from rsgeo.raster.scenes import mirrored_into_blanks
+from rsgeo.raster.scenes import with_blanks_filled
 from rsgeo.tasks.classify.legend import read_legend
 from rsgeo.tasks.classify.survey import SceneSurvey, default_cell
 from rsgeo.tasks.job import Predictor, Watch
@@ -88,15 +88,10 @@ def test_a_partial_cell_is_labelled_from_its_pixels_and_an_empty_one_is_left_out
     assert cells.covered.tolist() == pytest.approx([1, 0.12], abs=0.02)
 
 
-@given(st.integers(0, 2**32))
-def test_mirroring_keeps_the_imagery_and_leaves_no_blank(seed):
-    random = np.random.default_rng(seed)
-    rows, columns = np.mgrid[:40, :40]
-    valid = rows * random.normal() + columns * random.normal() > random.uniform(-20, 20)
-    valid[random.integers(40), random.integers(40)] = True
-    rgb = random.integers(1, 255, (3, 40, 40), np.uint8) * valid
-    filled = mirrored_into_blanks(Pixels(rgb, valid))
-    assert filled.rgb.all() and (filled.rgb * valid == rgb).all() and (filled.valid == valid).all()
+def test_blanks_take_the_mean_colour_of_the_imagery():
+    rgb = painted([[0, 1, 2]], 1)
+    filled = with_blanks_filled(Pixels(rgb, np.array([[True, True, False]])))
+    assert filled.rgb[:, 0].T.tolist() == [[220, 20, 20], [20, 220, 20], [120, 120, 20]]
 
 
 def test_the_default_cell_is_the_models_until_the_imagery_is_too_coarse_for_it():

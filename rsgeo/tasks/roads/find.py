@@ -40,8 +40,7 @@ def find_roads(
 
     decode = partial(_decode, job.grid.gsd, threshold, bool(on_probability))
     pieces = job.run(decode, HALO_M, watch or Watch(), spill)
-    graph = Graph(*(np.concatenate([piece.pop(name) for piece in pieces]) for name in _COLUMNS))
-    return Found(join_pieces(graph, job.grid, threshold), footprints(pieces))
+    return Found(join_pieces(pieces, job.grid, threshold), footprints(pieces))
 
 
 def _decode(gsd: float, threshold: float, with_probability: bool, block: Block) -> Piece:

@@ -56,11 +56,11 @@ class Graph:
     def mean_scores(self) -> Array:
         return self.per_edge(self.score) / self.sizes
 
-    @cached_property
-    def from_tips(self) -> Array:
-        """(vertices, 2): metres along the edge to its first and its last vertex."""
+    def near_tips(self, metres: Array) -> Array:
+        """Per vertex: whether it lies within `metres`, (edges, 2), of an end along its edge."""
         walked = np.cumsum(self.steps)
-        return np.abs(walked[:, None] - walked[self.tips][self.edge_of])
+        after, before = (walked[self.tips] + metres * (1, -1)).T
+        return (walked < np.repeat(after, self.sizes)) | (walked > np.repeat(before, self.sizes))
 
     def per_edge(self, values: Array) -> Array:
         return np.bincount(self.edge_of, values, len(self.sizes))
@@ -80,18 +80,16 @@ class Graph:
     def without_edges(self, dropped: Array) -> "Graph":
         if not dropped.any():
             return self
-        return self.taken(np.flatnonzero(~dropped[self.edge_of]), self.sizes[~dropped]).merged()
+        return self._chained(self.tips[~dropped])
 
     def cut_at(self, dropped: Array) -> "Graph":
         """Without these vertices; an edge that loses some in its middle falls in two."""
         if not dropped.any():
             return self
-        begins = np.roll(dropped, 1)
-        begins[self.tips[:, 0]] = True
-        run = np.cumsum(begins)
-        kept = ~dropped & (np.bincount(run, ~dropped)[run] > 1)
-        sizes = np.bincount(run[kept])
-        return self.taken(np.flatnonzero(kept), sizes[sizes > 0]).merged()
+        firsts, lasts = ~dropped & np.roll(dropped, 1), ~dropped & np.roll(dropped, -1)
+        firsts[self.tips[:, 0]], lasts[self.tips[:, 1]] = ~dropped[self.tips].T
+        runs = np.column_stack([np.flatnonzero(firsts), np.flatnonzero(lasts)])
+        return self._chained(runs[runs[:, 0] < runs[:, 1]])
 
     def shortcut(self, dropped: Array) -> "Graph":
         """Without these inner vertices; each edge stays whole."""
@@ -108,15 +106,25 @@ class Graph:
 
     def merged(self, pinned: Array | None = None) -> "Graph":
         """With edges joined wherever just two meet, but for at `pinned` vertices."""
-        steps, begins = order_chains(self.nodes, None if pinned is None else pinned[self.tips])
+        return self._chained(self.tips, pinned)
+
+    def _chained(self, runs: Array, pinned: Array | None = None) -> "Graph":
+        """The graph of these (first, last) runs of vertices, joined wherever just two meet."""
+        if not len(runs):
+            return self.taken(np.empty(0, int), np.empty(0, int))
+        nodes = np.unique(self.ids[runs], return_inverse=True)[1].reshape(-1, 2)
+        steps, begins = order_chains(nodes, None if pinned is None else pinned[runs])
         if begins.all():
-            return self
+            steps = 2 * np.arange(len(runs))
         # Each step but a chain's first skips the vertex that the step before ended on.
-        counts = self.sizes[steps // 2] - ~begins
+        counts = (runs[:, 1] - runs[:, 0] + 1)[steps // 2] - ~begins
         direction = 1 - 2 * (steps % 2)
-        origins = self.tips.ravel()[steps] + direction * ~begins
-        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        vertices = np.repeat(origins, counts) + np.repeat(direction, counts) * within
+        origins = runs.ravel()[steps] + direction * ~begins
+        # The vertices as a running sum of moves, which takes one array of their number, not four.
+        vertices = np.repeat(direction, counts)
+        lasts = origins + direction * (counts - 1)
+        vertices[np.cumsum(counts) - counts] = origins - np.append(0, lasts[:-1])
+        np.cumsum(vertices, out=vertices)
         return self.taken(vertices, np.add.reduceat(counts, np.flatnonzero(begins)))
 
     def lines(self) -> Array:

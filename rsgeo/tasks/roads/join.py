@@ -1,19 +1,37 @@
 """The whole graph's part of the work: from the blocks' pieces to clean, smooth lines."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
+import numpy as np
+
+from rsgeo.engine.blocks import Piece
 from rsgeo.raster.grid import Grid
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.junctions import fuse_crossroads, place_junctions
-from rsgeo.tasks.roads.prune import prune
+from rsgeo.tasks.roads.prune import (
+    without_faint_runs,
+    without_faint_tails,
+    without_specks,
+    without_stray_edges,
+)
 
 _SMOOTHING_PASSES = 6
 
 
-def join_pieces(pieces: Graph, grid: Grid, threshold: float) -> Graph:
-    graph = prune(pieces.merged(), threshold)
-    graph = prune(fuse_crossroads(graph), threshold)
-    graph = smoothed(place_junctions(graph), _SMOOTHING_PASSES)
+def join_pieces(pieces: list[Piece], grid: Grid, threshold: float) -> Graph:
+    """It takes the graphs out of the pieces, and keeps no stage: each is as large as the last."""
+    graph = Graph(*(np.concatenate([piece.pop(f.name) for piece in pieces]) for f in fields(Graph)))
+    for tidy in (Graph.merged, fuse_crossroads):
+        graph = tidy(graph)
+        graph = without_faint_runs(graph, threshold)
+        size = None
+        while size != len(graph.ids):
+            size = len(graph.ids)
+            graph = without_faint_tails(graph, threshold)
+            graph = without_stray_edges(graph, threshold)
+        graph = without_specks(graph, threshold)
+    graph = place_junctions(graph)
+    graph = smoothed(graph, _SMOOTHING_PASSES)
     return replace(graph, xy=grid.clipped(graph.xy))
 
 

@@ -46,8 +46,7 @@ def place_junctions(graph: Graph) -> Graph:
     np.minimum.at(room, graph.nodes, graph.lengths[:, None] / 3)
     distance = np.linalg.norm(move, axis=-1)
     move *= (at_junction * np.minimum(1, room[graph.nodes] / (distance + 1e-9)))[..., None]
-    reach = np.minimum(_NEAR_M, graph.lengths / 3)[graph.edge_of, None]
-    is_bent = np.logical_or(*(at_junction[graph.edge_of] & (graph.from_tips < reach)).T)
+    is_bent = graph.near_tips(np.minimum(_NEAR_M, graph.lengths[:, None] / 3) * at_junction)
     return graph.with_tips(here + move).shortcut(is_bent)
 
 

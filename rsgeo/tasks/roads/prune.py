@@ -17,15 +17,21 @@ _MIN_ISLAND_M = 60.0
 _MIN_ISLAND_AT_EDGE_M = 20.0
 
 
-def prune(graph: Graph, threshold: float) -> Graph:
-    graph = graph.cut_at(_long_faint_runs(graph, threshold))
-    while True:
-        before = len(graph.ids)
-        graph = graph.cut_at(_faint_tails(graph, threshold))
-        weak = _doubtful(graph, threshold)
-        graph = graph.without_edges(spurs(graph, _MIN_SPUR_M) | _small_loops(graph) | weak)
-        if len(graph.ids) == before:
-            return graph.without_edges(_specks(graph, threshold))
+def without_stray_edges(graph: Graph, threshold: float) -> Graph:
+    stray = spurs(graph, _MIN_SPUR_M) | _small_loops(graph) | _doubtful(graph, threshold)
+    return graph.without_edges(stray)
+
+
+def without_faint_runs(graph: Graph, threshold: float) -> Graph:
+    return graph.cut_at(_long_faint_runs(graph, threshold))
+
+
+def without_faint_tails(graph: Graph, threshold: float) -> Graph:
+    return graph.cut_at(_faint_tails(graph, threshold))
+
+
+def without_specks(graph: Graph, threshold: float) -> Graph:
+    return graph.without_edges(_specks(graph, threshold))
 
 
 def spurs(graph: Graph, shortest_m: float) -> Array:
@@ -52,14 +58,14 @@ def _long_faint_runs(graph: Graph, threshold: float) -> Array:
 def _faint_tails(graph: Graph, threshold: float) -> Array:
     is_sure = graph.score >= threshold
     seen = np.cumsum(is_sure)
-    first, last = graph.tips[graph.edge_of].T
-    sure_before = seen - seen[first] + is_sure[first]
-    sure_after = seen[last] - seen + is_sure
+    first, last = graph.tips.T
+    is_before_sure = seen == np.repeat(seen[first] - is_sure[first], graph.sizes)
+    is_after_sure = ~is_sure & (seen == np.repeat(seen[last], graph.sizes))
     is_dead = graph.degrees == 1
     # A road that fades on its last metres to the edge of the imagery still gets there.
     is_dead &= ~(graph.at_edge[graph.tips] & (graph.mean_scores >= threshold)[:, None])
     is_dead = is_dead[graph.edge_of]
-    return (is_dead[:, 0] & (sure_before == 0)) | (is_dead[:, 1] & (sure_after == 0))
+    return (is_dead[:, 0] & is_before_sure) | (is_dead[:, 1] & is_after_sure)
 
 
 def _doubtful(graph: Graph, threshold: float) -> Array:
