@@ -1,43 +1,47 @@
 """CSV files, as spreadsheets save and open them."""
 
 import csv
-import io
 from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 
 from rsgeo.errors import DataError
 from rsgeo.files import staged
 
 MAX_BYTES = 128 * 2**20
+_TITLE_ROWS = 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def read_table(path: Path) -> list[dict[str, str]]:
-    """The rows that hold anything, keyed by their lower-case headings."""
+def read_table(path: Path, headings: Sequence[str]) -> list[dict[str, str]]:
+    """The rows below the first that has one of `headings`, keyed by its cells in lower case."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise DataError(f"{path} is larger than {MAX_BYTES // 2**20} MiB, the limit for a CSV.")
-        text = path.read_text(encoding="utf-8-sig")
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
         # Spreadsheets separate by semicolons where the decimal mark is a comma.
-        separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-        rows = [
-            [cell.strip() for cell in row]
-            for row in csv.reader(io.StringIO(text), delimiter=separator)
-        ]
+        for start, separator in product(range(min(len(lines), _TITLE_ROWS)), ",;\t"):
+            names = [
+                cell.strip().lower()
+                for cell in next(csv.reader([lines[start]], delimiter=separator))
+            ]
+            if set(names) & set(headings):
+                rows = list(csv.reader(lines[start + 1 :], delimiter=separator, strict=True))
+                return [_named(names, row, path) for row in rows if any(map(str.strip, row))]
     except UnicodeDecodeError as error:
         raise DataError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
     except FileNotFoundError as error:
         raise DataError(f"{path} does not exist.") from error
     except (OSError, csv.Error) as error:
         raise DataError(f"{path} can't be read as a table: {error}") from error
-    headings, *rows = [row for row in rows if any(row)] or [[]]
-    headings = [heading.lower() for heading in headings]
-    for row in rows:
-        if any(row[len(headings) :]):
-            raise DataError(
-                f"{path} has a row with more cells than headings: {separator.join(row)}"
-            )
-    return [dict(zip(headings, row + [""] * len(headings), strict=False)) for row in rows]
+    return []
+
+
+def _named(names: list[str], row: list[str], path: Path) -> dict[str, str]:
+    cells = [cell.replace("\0", "").strip() for cell in row]
+    if any(cells[len(names) :]):
+        raise DataError(f"{path} has a row with more cells than headings: {' | '.join(cells)}")
+    return dict(zip(names, cells + [""] * len(names), strict=False))
 
 
 def column_of(rows: Sequence[dict[str, str]], names: Sequence[str]) -> str | None:

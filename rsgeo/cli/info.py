@@ -31,12 +31,14 @@ def info(
     rsgeo info city.tif
     rsgeo info worldview.tif --bands 5,3,2
     """
-    from rsgeo.models.catalogue import load_model, shipped_models
     from rsgeo.raster.grid import ground_grid
     from rsgeo.raster.mosaic import Mosaic, open_imagery
-    from rsgeo.tasks.estimate import measure_ground, outlooks
 
     source = open_imagery(inputs, **reading)
+
+    from rsgeo.models.catalogue import load_model, shipped_models
+    from rsgeo.tasks.estimate import measure_ground, outlooks
+
     first = source.open_tile(0) if isinstance(source, Mosaic) else source
     ground = measure_ground(source, aoi)
     models = outlooks(

@@ -128,6 +128,8 @@ class Order:
             raise click.UsageError("Give either -o FILE, or --out-dir FOLDER for one output each.")
         if order.format and order.output:
             raise click.UsageError("--format is for --out-dir. The ending of -o names its format.")
+        if order.output and len(order.inputs) == 1:
+            _glance_at(order.inputs[0])
         return order
 
     @cached_property
@@ -158,3 +160,13 @@ class Order:
             (source.width, source.height, source.georeference.transform),
         ]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def _glance_at(name: str) -> None:
+    """Refuse an unreadable or oversized file before the slow imports."""
+    from rsgeo.raster.inputs import RASTER_SUFFIXES
+    from rsgeo.raster.opening import is_remote, opened
+
+    if not is_remote(name) and name.lower().endswith(RASTER_SUFFIXES) and Path(name).is_file():
+        with opened(name):
+            pass

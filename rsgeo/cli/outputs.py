@@ -130,14 +130,14 @@ class Outputs:
         self._rasters.close()
         own = self._source.georeference.crs
         crs = self.crs or (own and CRS.from_wkt(own.to_wkt(version="WKT2_2019")))
-        for role, layer in self._layers.items():
-            if self._files[role] != self.main:
-                write_layers(self._draft_of_layers(self._files[role]), [layer], self.metadata, crs)
         if folder := self._order.styles:
             folder.mkdir(exist_ok=True)
             for role, style in self._styles().items():
                 self.draft(folder / f"{role}.qml").write_text(style or "", "utf-8")
         with self._journal.writing():
+            for role, layer in self._layers.items():
+                if (path := self._files[role]) != self.main:
+                    write_layers(self._draft_of_layers(path), [layer], self.metadata, crs)
             if layers := [
                 layer for r, layer in self._layers.items() if self._files[r] == self.main
             ]:

@@ -80,7 +80,7 @@ class Cluster:
                 running.add(
                     self._client.submit(_run_group, self._network, shared, group, pure=False)
                 )
-            finished = ()
+            finished: set[Future[Any]] = set()
             with self._client.as_current(), suppress(TimeoutError):
                 finished, running = wait(running, timeout=2, return_when="FIRST_COMPLETED")
             for future in finished:

@@ -1,14 +1,16 @@
 """Finding labelled scenes: a folder per class, a split list, or polygons on a raster."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from rsgeo.errors import DataError
+from rsgeo.errors import DataError, RasterError
 from rsgeo.labels.classes import scene_key
 from rsgeo.labels.examples import find_examples, is_vector, split_named
 from rsgeo.labels.options import DataOptions
@@ -20,6 +22,7 @@ from rsgeo.raster.reader import Pixels
 from rsgeo.raster.scenes import CellReader, read_chip
 from rsgeo.tables import column_of, read_table
 
+_MEASURED_CHIPS = 15
 _IMAGE_COLUMNS = ("image", "file", "filename", "path")
 _CLASS_COLUMNS = ("label", "class", "class_name", "category")
 
@@ -59,6 +62,7 @@ class SceneLabels:
             raise DataError("--aoi bounds a raster with polygons; chips are used whole.")
         else:
             scenes = [scene for root in data for scene in _chips(root, split_list)]
+            self.cell = cell or self._chip_side(scenes) or self.cell
         # "Forest" and "forest " are one class, spelt as it first was.
         names = {scene_key(old): new.strip() for old, new in rename.items()}
         spellings: dict[str, str] = {}
@@ -81,6 +85,16 @@ class SceneLabels:
         else:
             with self._reader(image) as reader:
                 yield from ((scene, reader.read(scene.box)) for scene in scenes if scene.box)
+
+    def _chip_side(self, scenes: list[Scene]) -> float | None:
+        """The metres that the chips span, if they or --gsd tell."""
+        sides = []
+        scenes = [scene for scene in scenes if scene.split != "test"]
+        for scene in scenes[:: len(scenes) // _MEASURED_CHIPS + 1]:
+            with suppress(RasterError):
+                chip = self._options.open(scene.image)
+                sides.append(chip.coarsest_pixel * math.sqrt(chip.width * chip.height))
+        return float(f"{np.median(sides):.3g}") if sides else None
 
     def _reader(self, image: Path) -> CellReader:
         return self._options.open_cells(image, self.cell, self._side)
@@ -154,7 +168,7 @@ def _chips(root: Path, split_list: Path | None) -> list[Scene]:
 
 
 def _listed(table: Path, root: Path) -> list[Scene]:
-    rows = read_table(table)
+    rows = read_table(table, _IMAGE_COLUMNS)
     image_column, class_column = column_of(rows, _IMAGE_COLUMNS), column_of(rows, _CLASS_COLUMNS)
     if not image_column:
         raise DataError(

@@ -3,16 +3,22 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-import onnx
 from google.protobuf.message import DecodeError, Message
 
 from rsgeo.arrays import Array
 from rsgeo.errors import ModelError
 from rsgeo.files import staged
 from rsgeo.models.card import FORMAT_VERSION, Card
+
+if TYPE_CHECKING:
+    import onnx
 
 CARD_KEY = "rsgeo.card"
 INPUT_NAME = "pixels"
@@ -31,11 +37,15 @@ class Model:
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
-    def graph(self) -> onnx.ModelProto:
+    def graph(self) -> "onnx.ModelProto":
+        import onnx
+
         return onnx.load_model_from_string(self.content)
 
     def weights(self) -> dict[str, Array]:
         """The tensors, by their PyTorch names."""
+        import onnx
+
         stored = {t.name: onnx.numpy_helper.to_array(t) for t in self.graph().graph.initializer}
         return {
             name: values * stored[name + SCALE_SUFFIX] if name + SCALE_SUFFIX in stored else values
@@ -49,7 +59,7 @@ def read_model(path: Path) -> Model:
         if path.stat().st_size > MAX_BYTES:
             raise ModelError(f"{no_model}: it is larger than 1 GiB.")
         content = path.read_bytes()
-        graph = onnx.load_model_from_string(content)
+        graph = _schema().ModelProto.FromString(content)
     except OSError as error:
         raise ModelError(f"Can't read the model {path}: {error.strerror}.") from error
     except DecodeError as error:
@@ -71,15 +81,29 @@ def read_model(path: Path) -> Model:
         raise ModelError(f"{no_model}: its card is damaged ({error}).") from error
 
 
-def write_model(graph: onnx.ModelProto, card: Card, path: Path) -> None:
+def write_model(graph: "onnx.ModelProto", card: Card, path: Path) -> None:
+    import onnx
+
     onnx.helper.set_model_props(graph, {CARD_KEY: card.to_json()})
     with staged(path) as draft:
         draft.write_bytes(graph.SerializeToString())
 
 
+@cache
+def _schema() -> ModuleType:
+    """ONNX's protobuf classes alone. The whole package takes a third of a small run to import."""
+    package = find_spec("onnx")
+    spec = package and PathFinder.find_spec("onnx_ml_pb2", package.submodule_search_locations)
+    if not spec or not spec.loader:
+        raise ModelError("The onnx package is missing or damaged. Install rsgeo again.")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def _refers_to_other_files(message: Message) -> bool:
-    if isinstance(message, onnx.TensorProto):
-        return message.data_location == onnx.TensorProto.EXTERNAL
+    if isinstance(message, tensor := _schema().TensorProto):
+        return bool(message.data_location == tensor.EXTERNAL)
     return any(
         _refers_to_other_files(child)
         for descriptor, value in message.ListFields()

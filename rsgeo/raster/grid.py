@@ -88,7 +88,8 @@ class Grid:
     @property
     def inner(self) -> Box:
         """Without its margin."""
-        return Box(*(math.floor(side + 0.5) for side in self.margin[::-1]), self.height, self.width)
+        left, top = (math.floor(side + 0.5) for side in self.margin)
+        return Box(top, left, self.height, self.width)
 
     def clipped(self, xy: Array) -> Array:
         """Positions in metres, moved to just within the inner box."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from rsgeo.errors import RasterError
-from rsgeo.raster.opening import RasterInput, is_path, is_remote, opened
+from rsgeo.raster.opening import RasterInput, is_path, is_remote
 from rsgeo.redaction import redacted
 
 Inputs: TypeAlias = RasterInput | Sequence[RasterInput]
@@ -17,6 +17,7 @@ Inputs: TypeAlias = RasterInput | Sequence[RasterInput]
 RASTER_SUFFIXES = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2", ".vrt", ".img")
 LIST_SUFFIXES = (".txt", ".lst", ".list")
 MAX_INPUTS = 1_000_000
+_HEADER_BYTES = 2**16
 
 
 def expand_inputs(inputs: Inputs) -> list[RasterInput]:
@@ -84,12 +85,15 @@ def _listed(path: Path) -> list[str]:
     except UnicodeDecodeError as error:
         raise RasterError(f"The list {path} is not UTF-8 text. Save it as UTF-8.") from error
     names = [line for line in lines if line and not line.startswith("#")]
-    if not names:
-        raise RasterError(f"The list {path} names no rasters.")
-    return [
-        str(path.parent / name) if not is_remote(name) and (path.parent / name).exists() else name
-        for name in names
-    ]
+    names = [str(path.parent / name) if _is_file(path.parent / name) else name for name in names]
+    if not any(is_remote(name) or name.startswith("/vsi") or _is_file(name) for name in names):
+        first = f", such as {names[0][:200]!r}," if names else ""
+        raise RasterError(f"{path} can't be read as a raster, and what it lists{first} is no file.")
+    return names
+
+
+def _is_file(name: str | Path) -> bool:
+    return os.path.isfile(name)  # noqa: PTH113 (a Path raises on a name that is too long)
 
 
 def _rasters_among(files: Iterable[Path]) -> list[Path]:
@@ -102,6 +106,6 @@ def _rasters_among(files: Iterable[Path]) -> list[Path]:
 
 def _is_our_output(file: Path) -> bool:
     """An earlier run's mask or preview often lies among the tiles."""
-    with suppress(RasterError), opened(file) as dataset:
-        return "rsgeo_version" in dataset.tags()
+    with suppress(OSError), file.open("rb") as opened:
+        return b"rsgeo_version" in opened.read(_HEADER_BYTES)  # a COG's and a PNG's tags come first
     return False

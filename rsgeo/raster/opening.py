@@ -25,10 +25,12 @@ MAX_BLOCK_BYTES = 2**30
 # GDAL's own default, 5% of RAM, fills up with blocks that are never read again.
 CACHE_BYTES = 64 * 2**20
 
-_REMOTE = re.compile(r"://|/vsi(curl|s3|gs|az|adls|oss|swift)")
+_REMOTE = re.compile(r"(https?|ftp|s3|gs|az)://|/vsi(curl|s3|gs|az|adls|oss|swift)")
+_TIFF = re.compile(r"\.tiff?($|\?)", re.IGNORECASE)
 _SETTINGS = {
     "GDAL_CACHEMAX": CACHE_BYTES,
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that quick path does not report a file that ends early
+    "GDAL_READDIR_LIMIT_ON_OPEN": 200,  # past this, asking for each sidecar file is quicker
     "GDAL_HTTP_MAX_RETRY": 6,
     "GDAL_HTTP_RETRY_DELAY": "0.25",
     "GDAL_HTTP_CONNECTTIMEOUT": 30,
@@ -75,7 +77,10 @@ def open_dataset(raster: RasterInput) -> DatasetReader:
 @contextmanager
 def reading(name: str) -> Iterator[None]:
     """GDAL's settings for reading pixels, and its failures as one message."""
-    settings = {key: value for key, value in _SETTINGS.items() if key not in os.environ}
+    # Listing a bucket for sidecar files can take longer than reading a COG, which has none.
+    listing = "FALSE" if not is_remote(name) else "EMPTY_DIR" if _TIFF.search(name) else "TRUE"
+    wanted = _SETTINGS | {"GDAL_DISABLE_READDIR_ON_OPEN": listing}
+    settings = {key: value for key, value in wanted.items() if key not in os.environ}
     try:
         with rasterio.Env(**settings):
             yield
@@ -108,13 +113,8 @@ def _require_within_limits(dataset: DatasetReader) -> None:
 
 
 def _open_path(path: str | os.PathLike[str]) -> DatasetReader:
-    # Listing a bucket to look for sidecar files can take longer than reading the raster.
-    settings = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if is_remote(path) else {}
     try:
-        with (
-            rasterio.Env(**settings),
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-        ):
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
             return rasterio.open(_gdal_name(path))
     except (RasterioError, CPLE_BaseError) as error:
         if is_remote(path):

@@ -1,6 +1,8 @@
 """A CSV of points as a layer."""
 
 import math
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,15 +20,17 @@ _AXES = (
     (("longitude", "lon", "long", "lng"), ("latitude", "lat"), "EPSG:4326"),
     (("x", "easting"), ("y", "northing"), None),
 )
+# Thousands marks, where the decimal mark or their repeating shows that they are none.
+_GROUPED = re.compile(r"-?\d{1,3}([.,])\d{3}(\1\d{3})*(\1\d{3}|(?!\1)[.,]\d+)")
 
 
 def read_point_list(path: Path) -> "GeoDataFrame":
     from geopandas import GeoDataFrame
 
-    rows = read_table(path)
+    rows = read_table(path, [name for x_names, *_ in _AXES for name in x_names])
     for x_names, y_names, crs in _AXES:
         if (x := column_of(rows, x_names)) and (y := column_of(rows, y_names)):
-            xy = np.array([(_number(row[x], path), _number(row[y], path)) for row in rows])
+            xy = np.array([[_number(row, axis, path) for axis in (x, y)] for row in rows])
             if crs and (np.abs(xy) > (360, 90)).any():
                 raise DataError(f"The {x} and {y} of {path} are not degrees. Are they swapped?")
             return GeoDataFrame(rows, geometry=shapely.points(xy), crs=crs)
@@ -36,12 +40,11 @@ def read_point_list(path: Path) -> "GeoDataFrame":
     )
 
 
-def _number(text: str, path: Path) -> float:
-    try:
+def _number(row: dict[str, str], heading: str, path: Path) -> float:
+    text = re.sub(r"(?<=\d)[\s'](?=\d{3}\b)", "", row[heading])
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    with suppress(ValueError):
         if math.isfinite(number := float(text.replace(",", "."))):
             return number
-    except ValueError:
-        pass
-    raise DataError(
-        f"{path} has {text!r} for a coordinate. Save plain numbers, with no thousands marks."
-    )
+    raise DataError(f"{path} has no number for {heading} in the row: {' | '.join(row.values())}")

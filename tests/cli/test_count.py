@@ -57,7 +57,7 @@ def test_classes_that_need_finer_pixels_are_skipped_or_refused():
     write_raster("a.tif", town_pixels()[:, ::2, ::2], 0.8)
     result = rsgeo("count", "a.tif", "-o", "o.gpkg")
     assert "too coarse for small-vehicle (needs 0.6 m)" in result.stdout
-    assert set(geopandas.read_file("o.gpkg")["class"]) == {"building", "tree"}
+    assert set(geopandas.read_file("o.gpkg", layer="objects")["class"]) == {"building", "tree"}
     message = refusal("count", "a.tif", "-o", "p.gpkg", "--class", "ship")
     assert "0.8 m" in message and "0.6 m" in message
     write_raster("b.tif", town_pixels()[:, ::5, ::5], 2)

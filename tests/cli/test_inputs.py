@@ -17,6 +17,7 @@ from rasterio.control import GroundControlPoint
 from rsgeo import count_objects
 from rsgeo.engine.runtimes import OnnxRuntime
 from rsgeo.output.record import read_record
+from rsgeo.raster.vectors import read_layer
 from tests.support import (
     EXAMPLES,
     NORTH,
@@ -44,7 +45,6 @@ UNUSABLE = {
 }
 UNDER_A_MEMORY_CAP = """
 import resource
-from rsgeo.cli import carry_out
 from rsgeo.cli.main import main
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 main()
@@ -165,6 +165,18 @@ def test_a_point_list_as_a_spreadsheet_saves_it_is_the_same_truth(headings, sepa
         for labels in ("points.csv", EXAMPLES / "town_objects.geojson")
     )
     assert found == expected
+
+
+def test_a_point_list_may_have_a_title_and_thousands_marks_but_no_missing_number():
+    text = (
+        'Trees, 2026\n\nx;y\n500.012,25;5.299.001\n500 012,25;"5,299,001.0"\n500012.250;5299001\n'
+    )
+    Path("points.csv").write_text(text)
+    assert set(read_layer("points.csv", ("Point",)).geometry) == {shapely.Point(500012.25, 5299001)}
+    Path("points.csv").write_text("lon,lat\n15,n/a\n")
+    assert "no number for lat" in refusal("eval", "count", TOWN, "--labels", "points.csv")
+    Path("points.csv").write_text("x,y,class\n15.0,47.8,tree\n")
+    assert "longitude and latitude" in refusal("eval", "count", TOWN, "--labels", "points.csv")
 
 
 def test_awkward_zones_give_the_counts_of_plain_ones():

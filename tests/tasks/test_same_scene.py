@@ -1,4 +1,4 @@
-"""The same town, saved as users save it, gives the same roads."""
+"""The same town, saved as users save it, gives the same features."""
 
 from pathlib import Path
 
@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 import shapely
 from affine import Affine
 from pyproj import Transformer
 from rasterio.vrt import WarpedVRT
 
-from rsgeo import extract_roads
+from rsgeo import classify_scenes, count_objects, extract_roads
 from rsgeo.metrics.lines import line_overlap
+from rsgeo.metrics.points import point_overlap
 from tests.support import NORTH, TOWN, UTM, WEST, town_pixels, write_raster
 
 FEET = "+proj=tmerc +lon_0=15.1 +lat_0=47 +ellps=GRS80 +units=us-ft"
@@ -21,6 +23,11 @@ FEET = "+proj=tmerc +lon_0=15.1 +lat_0=47 +ellps=GRS80 +units=us-ft"
 @pytest.fixture(scope="module")
 def clean():
     return extract_roads(TOWN)
+
+
+@pytest.fixture(scope="module")
+def clean_trees():
+    return count_objects(TOWN, classes="tree").get_coordinates().to_numpy()
 
 
 def warped(crs, **options):
@@ -49,6 +56,11 @@ def collared(fill):
     return write_raster("a.tif", values, transform=Affine(0.4, 0, WEST - 80, 0, -0.4, NORTH + 80))
 
 
+def copied(name, **profile):
+    rasterio.shutil.copy(TOWN, name, **profile)
+    return name
+
+
 SAVED_AS = {
     "degrees": lambda: warped("EPSG:4326"),
     "web mercator": lambda: warped("EPSG:3857"),
@@ -63,12 +75,22 @@ SAVED_AS = {
     "reflectance": lambda: write_raster("a.tif", town_pixels() / np.float32(700), 0.4),
     "black collar": lambda: collared(0),
     "white collar": lambda: collared(255),
+    "signed": lambda: write_raster(
+        "a.tif", (town_pixels() * np.int32(257) - 32768).astype(np.int16), 0.4
+    ),
+    "oblong": lambda: write_raster(
+        "a.tif", town_pixels().repeat(2, axis=2), transform=Affine(0.2, 0, WEST, 0, -0.4, NORTH)
+    ),
+    "cog": lambda: copied("a.tif", driver="COG", compress="jpeg", quality=95),
+    "jpeg 2000": lambda: copied("a.jp2", driver="JP2OpenJPEG", quality=50),
+    "vrt": lambda: copied("a.vrt", driver="VRT"),
+    "jpeg with a world file": lambda: copied("a.jpg", driver="JPEG", quality=95, worldfile=True),
     "png": lambda: write_raster("a.png", town_pixels(), 0.4),
 }
 
 
 @pytest.mark.parametrize("variant", SAVED_AS)
-def test_the_same_scene_gives_the_same_roads(variant, clean):
+def test_the_same_scene_gives_the_same_roads_and_trees(variant, clean, clean_trees):
     path = SAVED_AS[variant]()
     roads = extract_roads(path)
     with rasterio.open(path) as dataset:
@@ -76,6 +98,17 @@ def test_the_same_scene_gives_the_same_roads(variant, clean):
     lines = np.asarray(roads.to_crs(UTM).geometry)
     assert line_overlap(lines, np.asarray(clean.geometry), tolerance=2).f1 > 0.96
     assert roads.length_m.sum() == pytest.approx(shapely.length(lines).sum(), rel=0.005)
+    trees = count_objects(path, classes="tree").to_crs(UTM).get_coordinates().to_numpy()
+    assert point_overlap(trees, clean_trees, 3).f1 > 0.95
+
+
+@pytest.mark.parametrize("variant", ["degrees", "rotated", "11 bits", "white collar"])
+def test_the_same_scene_gives_the_same_cells(variant):
+    cells, expected = classify_scenes(SAVED_AS[variant]()).to_crs(UTM), classify_scenes(TOWN)
+    cells = cells[cells.covered > 0.02]
+    assert cells.bounds.to_numpy() == pytest.approx(expected.bounds.to_numpy(), abs=0.01)
+    is_sure = expected.score.to_numpy() > 0.6
+    assert cells.label[is_sure].tolist() == expected.label[is_sure].tolist()
 
 
 def test_one_grey_band_still_shows_the_roads(clean):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 torch = pytest.importorskip("torch")
 
 from rsgeo.models.catalogue import load_model
-from rsgeo.nets.factory import Network, adapt_network, load_network
+from rsgeo.nets.factory import Network, adapt_network, inherit_backbone, load_network
 from rsgeo.training.augment import Turn
 from rsgeo.training.count.losses import LOSSES, BalancedMse
 from rsgeo.training.count.objective import CountObjective, gaussians
@@ -103,3 +103,22 @@ def test_a_pack_of_format_1_opens_whole():
     for chip, entry in zip(chips, pack.entries, strict=True):
         assert chip.image.shape == (*chip.labels.shape, 3)
         assert len(chip.points) == sum(entry.objects) > 0
+
+
+@pytest.mark.parametrize(
+    ("patch_sizes", "fusion"), [([4, 8], "aff"), ([4, 8], "add"), ([8], "aff")]
+)
+def test_db_swint_gives_a_field_that_every_weight_has_a_say_in(patch_sizes, fusion):
+    network = Network(new_road_card("dbswint", {"patch_sizes": patch_sizes, "fusion": fusion}))
+    raw = network.raw(torch.randint(0, 255, (1, 3, 64, 128), dtype=torch.uint8))
+    raw.square().mean().backward()
+    assert raw.shape == (1, 1, 32, 64)
+    assert all(weights.grad is not None for weights in network.parameters())
+
+
+def test_a_student_starts_from_its_teachers_layers_only_if_the_teacher_has_them_all():
+    teacher = load_model("scenes-stmsf")
+    student = inherit_backbone(teacher, load_model("scenes-fast").card)
+    name = "body.stages.2.blocks.3.mlp.fc1.weight"
+    assert student.get_parameter(name).detach().numpy() == pytest.approx(teacher.weights()[name])
+    assert inherit_backbone(teacher, new_road_card("compact", {})) is None

@@ -43,7 +43,8 @@ def test_fine_tuning_learns_new_classes_from_folders_and_never_reads_test():
     Path("data/test/dots").mkdir(parents=True)
     Path("data/test/dots/broken.png").touch()
     quick = ["--steps", 12, "--batch-size", 8, "--model", "scenes-fast"]
-    rsgeo_json("train", "classify", "data", "-o", "my.onnx", *quick)
+    rsgeo_json("train", "classify", "data", "-o", "my.onnx", "--gsd", 0.5, *quick)
+    assert load_model("my.onnx").card.window_m == 32
     class_folders("others", 6)
     result = rsgeo_json("eval", "classify", "others", "--model", "my.onnx")
     assert result["scores"]["others"]["accuracy"] == result["scores"]["others"]["macro_f1"] == 1

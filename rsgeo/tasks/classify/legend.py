@@ -93,7 +93,8 @@ def read_legend(
 def _read_groups(table: Path) -> dict[str, tuple[str, str]]:
     """By each label's key: the label as written, and its group."""
     rows = [
-        {scene_key(heading): cell for heading, cell in row.items()} for row in read_table(table)
+        {scene_key(heading): cell for heading, cell in row.items()}
+        for row in read_table(table, ["label"])
     ]
     if not rows or not {"label", "landuse"} <= rows[0].keys():
         raise DataError(f"{table} needs rows under the headings label and land_use.")

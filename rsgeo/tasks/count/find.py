@@ -75,7 +75,7 @@ def _decode(
     is_ours = np.zeros(patch.box.shape, bool)
     is_ours[core] = patch.valid[core]
     xy = peaks.xy + np.array([patch.box.left, patch.box.top]) * pixel_m
-    peaks = replace(peaks, xy=grid.clipped(xy)).where(is_ours[rows, columns])
+    peaks = replace(peaks, xy=grid.clipped(xy).round(4)).where(is_ours[rows, columns])
     densities = [
         density(patch.values[card.classes.index(name)], card, name, pixel_m, card.thresholds[name])
         for name in thresholds
