@@ -53,13 +53,14 @@ def bare_network_seconds(name, side):
 
     model = load_model(name)
     runtime, size = OnnxRuntime(model), model.card.window
-    window = np.random.default_rng(0).integers(0, 255, (1, 3, size, size), np.uint8)
-    count = max(1, round(side**2 / size**2))
+    shape = (runtime.batch_size, 3, size, size)
+    window = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
+    count = max(1, round(side**2 / size**2 / len(window)))
     with ThreadPoolExecutor(core_count()) as pool:
         list(pool.map(runtime, [window] * core_count()))
         started = time.perf_counter()
         list(pool.map(lambda each: runtime(each).shape, [window] * count))
-    return (time.perf_counter() - started) * side**2 / (count * size**2)
+    return (time.perf_counter() - started) * side**2 / (count * len(window) * size**2)
 
 
 def seconds_for_points(count, folder):
@@ -132,6 +133,7 @@ def main():
     cases = [  # command, model, tiles, pixel size, pixels a side
         (["roads"], "roads-fast", streets, 1.0, side),
         (["count", "--class", "small-vehicle"], "vehicles-fast", roofs, 0.25, side),
+        (["classify"], "scenes-fast", streets, 150 / 224, side),
     ]
     print(f"rsgeo --help: {min(run('--help')[0] for _ in range(5)):.2f} s")
     with tempfile.TemporaryDirectory() as name:

@@ -1,6 +1,7 @@
 """Carrying out a prediction command: on one raster or mosaic, or on each of many inputs."""
 
 import logging
+import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -62,13 +63,17 @@ def _each_apart(
         )
     rasters = [str(raster) for raster in expand_inputs(order.inputs)]
     stems = _stems(relative_names(rasters, order.inputs))
+    plans = [
+        {role: folder / f"{stem}_{path.name}" for role, path in sides.items()}
+        | {"output": folder / f"{stem}.{order.format or 'gpkg'}"}
+        for stem in stems
+    ]
+    _require_distinct(rasters, [path for paths in plans for path in paths.values()])
     folder.mkdir(parents=True, exist_ok=True)
     rows = []
     with console.progress("files") as progress:
         progress(0, len(rasters))
-        for raster, stem in zip(rasters, stems, strict=True):
-            paths = {role: folder / f"{stem}_{path.name}" for role, path in sides.items()}
-            paths["output"] = folder / f"{stem}.{order.format or 'gpkg'}"
+        for raster, paths in zip(rasters, plans, strict=True):
             row = {"input": redacted(raster), "output": str(paths["output"])}
             rows.append(row | _attempt(replace(console, quiet=True), order, task, raster, paths))
             progress(len(rows), len(rasters))
@@ -115,6 +120,17 @@ def _is_done(task: Task, outputs: Outputs) -> bool:
             "--overwrite to do every file again."
         )
     return False
+
+
+def _require_distinct(rasters: list[str], outputs: list[Path]) -> None:
+    taken = {os.path.realpath(raster).casefold() for raster in rasters}
+    for path in outputs:
+        if (name := os.path.realpath(path).casefold()) in taken:
+            raise OutputError(
+                f"{path} would be written for one input, but is also an input or another's output. "
+                "Choose another --out-dir, or rename a file."
+            )
+        taken.add(name)
 
 
 def _stems(names: list[str]) -> list[str]:

@@ -66,6 +66,13 @@ def test_a_tile_outside_the_area_of_interest_is_skipped():
     ]
 
 
+def test_no_output_replaces_another_input():
+    tile("a.tif"), tile("a_mask.tif")
+    assert "also an input" in refusal(
+        "roads", ".", "--out-dir", ".", "--mask", "mask.tif", "--overwrite"
+    )
+
+
 def test_one_of_output_and_out_dir_is_needed():
     assert "--out-dir" in refusal("roads", "a.tif", expect=2)
     assert "--out-dir" in refusal("roads", "a.tif", "-o", "a.gpkg", "--out-dir", "out", expect=2)

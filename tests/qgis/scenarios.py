@@ -101,11 +101,13 @@ def save_model(raster, path):
     return model.destinationParameterDefinitions()[0].name()
 
 
-def cancelled(algorithm, parameters, after, program=None):
+def cancelled(algorithm, parameters, after, program=None, uri=None):
     """The seconds from Cancel to the algorithm's return, and the child processes left."""
     from processing.core.ProcessingConfig import ProcessingConfig
 
     ProcessingConfig.settings["RSGEO_COMMAND"].value = program or ""
+    if uri:
+        parameters["INPUT"] = QgsRasterLayer(uri, "tiles", "wms")
     feedback, started = QgsProcessingFeedback(), time.monotonic()
     threading.Timer(after, feedback.cancel).start()
     try:

@@ -21,6 +21,21 @@ from tests.support import EXAMPLES, NORTH, TOWN, UTM, WEST, listing, many_towns,
 
 WARDS, STREETS = EXAMPLES / "town_wards.geojson", EXAMPLES / "town_roads.geojson"
 HALF_WORLD = math.pi * 6378137
+WMTS = """<Capabilities xmlns="http://www.opengis.net/wmts/1.0" version="1.0.0"
+ xmlns:ows="http://www.opengis.net/ows/1.1"><Contents><Layer>
+<ows:Identifier>town</ows:Identifier><Format>image/png</Format>
+<ows:WGS84BoundingBox><ows:LowerCorner>14 47</ows:LowerCorner>
+<ows:UpperCorner>16 49</ows:UpperCorner></ows:WGS84BoundingBox>
+<Style isDefault="true"><ows:Identifier>default</ows:Identifier></Style>
+<TileMatrixSetLink><TileMatrixSet>web</TileMatrixSet></TileMatrixSetLink>
+<ResourceURL format="image/png" resourceType="tile"
+ template="http://{address}/{{TileMatrix}}/{{TileCol}}/{{TileRow}}.png"/>
+</Layer><TileMatrixSet><ows:Identifier>web</ows:Identifier>
+<ows:SupportedCRS>EPSG:3857</ows:SupportedCRS><TileMatrix><ows:Identifier>{zoom}</ows:Identifier>
+<ScaleDenominator>{scale}</ScaleDenominator><TopLeftCorner>-{edge} {edge}</TopLeftCorner>
+<TileWidth>256</TileWidth><TileHeight>256</TileHeight>
+<MatrixWidth>{tiles}</MatrixWidth><MatrixHeight>{tiles}</MatrixHeight>
+</TileMatrix></TileMatrixSet></Contents></Capabilities>"""
 
 
 def extent(west, south, east, north):
@@ -142,6 +157,19 @@ def test_cancel_stops_the_child_within_a_second(qgis, is_deaf):
     assert result["seconds"] < 1 and not result["left"] and "o.gpkg" not in listing()
 
 
+def test_cancel_does_not_wait_for_a_slow_tile_server(qgis):
+    parameters = {
+        "EXTENT": extent(WEST, NORTH - 480, WEST + 640, NORTH),
+        "OUTPUT": "TEMPORARY_OUTPUT",
+    }
+    with serving(".", delay=60) as address:
+        uri = f"type=xyz&url=http://{address}/%7Bz%7D/%7Bx%7D/%7By%7D.png&zmax=17"
+        result = qgis.script(
+            "cancelled", algorithm="rsgeo:roads", parameters=parameters, after=1, uri=uri
+        )
+    assert result["seconds"] < 1
+
+
 def test_a_hostile_environment_does_not_reach_the_child(qgis):
     parameters = {"INPUT": TOWN, "OUTPUT": Path("o.geojson").resolve()}
     assert qgis.script("in_a_hostile_environment", parameters=parameters) == len(
@@ -176,14 +204,26 @@ def test_web_tiles_are_rendered_for_the_extent_up_to_a_limit(qgis):
     with serving("site") as address:
         uri = f"type=xyz&url=http://{address}/%7Bz%7D/%7Bx%7D/%7By%7D.png&zmin={zoom}&zmax={zoom}"
         path = qgis.script("from_web_layer", uri=uri, parameters=output | {"EXTENT": extent(*box)})
+        Path("site/wmts.xml").write_text(
+            WMTS.format(
+                address=address,
+                zoom=zoom,
+                tiles=2**zoom,
+                scale=side / 256 / 0.00028,
+                edge=HALF_WORLD,
+            )
+        )
+        wmts = "crs=EPSG:3857&format=image/png&layers=town&styles=default&tileMatrixSet=web"
+        wmts += f"&url=http://{address}/wmts.xml?REQUEST%3DGetCapabilities%26SERVICE%3DWMTS"
+        parameters = {"OUTPUT": Path("wmts.gpkg").resolve(), "EXTENT": extent(*box)}
+        paths = [path, qgis.script("from_web_layer", uri=wmts, parameters=parameters)]
         assert "Choose the extent" in qgis.script("from_web_layer", uri=uri, parameters=output)
         vast = {"EXTENT": extent(WEST, NORTH, WEST + 30_000, NORTH + 30_000)}
         assert "is 400 km²" in qgis.script("from_web_layer", uri=uri, parameters=output | vast)
-    lines = (
-        np.asarray(each.geometry)
-        for each in (geopandas.read_file(path, layer=0), extract_roads(TOWN))
-    )
-    assert line_overlap(*lines, tolerance=2).f1 > 0.95
+    expected = np.asarray(extract_roads(TOWN).geometry)
+    for path in paths:
+        lines = np.asarray(geopandas.read_file(path, layer=0).geometry)
+        assert line_overlap(lines, expected, tolerance=2).f1 > 0.95
 
 
 def test_from_the_zip_alone_it_says_what_to_do_looks_on_path_and_installs_the_core(start_qgis):
