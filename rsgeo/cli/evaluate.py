@@ -1,8 +1,7 @@
 """`rsgeo eval`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,60 +9,21 @@ import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
+from rsgeo.cli.evaluation import (
+    checked_plot,
+    plot_options,
+    report,
+    score_each,
+    shared_options,
+    truth_of_layer,
+)
 from rsgeo.errors import DataError
-from rsgeo.files import check_distinct, check_writable, staged
+from rsgeo.files import staged
 from rsgeo.tasks.classify import DEFAULT_MODEL as DEFAULT_SCENE_MODEL
 from rsgeo.tasks.roads import DEFAULT_MODEL as DEFAULT_ROAD_MODEL
 
 if TYPE_CHECKING:
     from rsgeo.labels.examples import Example
-
-# Each figure's title and number format.
-_ROWS = {
-    "images": ("Images", ",.0f"),
-    "pixel_precision": ("Pixel precision", ".3f"),
-    "pixel_recall": ("Pixel recall", ".3f"),
-    "pixel_f1": ("Pixel F1", ".3f"),
-    "pixel_iou": ("Pixel IoU", ".3f"),
-    "line_precision": ("Line precision (5 m)", ".3f"),
-    "line_recall": ("Line recall (5 m)", ".3f"),
-    "line_f1": ("Line F1 (5 m)", ".3f"),
-    "apls": ("APLS", ".3f"),
-    "scenes": ("Scenes", ",.0f"),
-    "accuracy": ("Overall accuracy", ".2%"),
-    "macro_f1": ("Macro F1", ".4f"),
-    "land_use_accuracy": ("Land-use accuracy", ".2%"),
-    "calibration_error": ("Calibration error", ".4f"),
-    "true": ("True", ",.0f"),
-    "counted": ("Counted", ",.0f"),
-    "density_integral": ("Density integral", ",.0f"),
-    "mae": ("MAE", ".2f"),
-    "rmse": ("RMSE", ".2f"),
-    "relative_mae": ("MAE / mean count", ".1%"),
-    "match_m": ("Match within (m)", "g"),
-    "point_precision": ("Point precision", ".3f"),
-    "point_recall": ("Point recall", ".3f"),
-    "point_f1": ("Point F1", ".3f"),
-}
-
-_shared_options = options.together(
-    click.argument("data", nargs=-1, required=True, type=options.PATH),
-    options.labelled_data,
-    click.option(
-        "--split",
-        type=click.Choice(["train", "val", "test"]),
-        help="Which part of a split data set to score.  [default: test, else val]",
-    ),
-    options.tta,
-    options.device,
-    options.workers,
-)
-
-
-def _plot_options(what: str, stem: str) -> options.Decorator:
-    help_text = f"Where to draw {what}.  [default: a new {stem}*.png in this folder]"
-    plot = click.option("--plot", type=options.file_ending(".png"), help=help_text)
-    return options.together(plot, options.overwrite)
 
 
 @click.group("eval")
@@ -72,7 +32,7 @@ def evaluate() -> None:
 
 
 @evaluate.command()
-@_shared_options
+@shared_options
 @options.model("The model to score.", default=DEFAULT_ROAD_MODEL)
 @options.threshold
 @with_console
@@ -106,7 +66,7 @@ def roads(
     settings = DataOptions(**reading)
     scores: dict[str, RoadScores] = defaultdict(RoadScores)
     used = {}
-    if truth := _truth_of_layer(data, labels):
+    if truth := truth_of_layer(data, labels):
         scores[data[0].name] = score_layers(data[0], truth, settings)
     else:
         examples = choose_split(find_examples(data, labels), split)
@@ -118,17 +78,17 @@ def roads(
             scored = score_example(example, predictor, level, settings)
             scores[place] += scored
 
-        _score_each(console, examples, score)
-    _report(console, used, {name: each.figures() for name, each in scores.items()})
+        score_each(console, examples, score)
+    report(console, used, {name: each.figures() for name, each in scores.items()})
 
 
 @evaluate.command()
-@_shared_options
+@shared_options
 @options.classes("A class to score; may repeat.  [default: all that are labelled]")
 @options.rename
 @options.model("The model to score.  [default: the compact model of each class]")
 @options.threshold
-@_plot_options("counted against true", "counts")
+@plot_options("counted against true", "counts")
 @with_console
 def count(
     console: Console,
@@ -163,11 +123,11 @@ def count(
     from rsgeo.tasks.count.evaluate import CountScores, score_example, score_layers
     from rsgeo.tasks.job import Compute
 
-    plot = _checked_plot(plot, "counts", data, overwrite)
+    plot = checked_plot(plot, "counts", data, overwrite)
     settings = DataOptions(**reading)
     scores: dict[str, CountScores] = defaultdict(CountScores)
     used = {}
-    if truth := _truth_of_layer(data, labels):
+    if truth := truth_of_layer(data, labels):
         for image in score_layers(data[0], truth, settings, rename, classes):
             scores[image.name].images.append(image)
     else:
@@ -191,21 +151,21 @@ def count(
                 for image in score_example(example, objects, predictor, levels, settings.aoi):
                     scores[f"{place}: {image.name}"].images.append(image)
 
-        _score_each(console, examples, score)
+        score_each(console, examples, score)
     with staged(plot) as draft:
         draw_scatter({name: (each.true, each.counted) for name, each in scores.items()}, draft)
     figures = {name: each.figures() for name, each in scores.items()}
-    _report(console, used | {"plot": str(plot)}, figures)
+    report(console, used | {"plot": str(plot)}, figures)
 
 
 @evaluate.command()
-@_shared_options
+@shared_options
 @options.labelled_scenes
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="That of the training run.")
 @options.rename
 @options.land_use
 @options.model("The model to score.", default=DEFAULT_SCENE_MODEL)
-@_plot_options("the confusion matrix", "confusion")
+@plot_options("the confusion matrix", "confusion")
 @with_console
 def classify(
     console: Console,
@@ -244,8 +204,8 @@ def classify(
     from rsgeo.tasks.classify.legend import read_legend
     from rsgeo.tasks.job import Compute
 
-    plot, settings = _checked_plot(plot, "confusion", data, overwrite), DataOptions(**reading)
-    if data[0].suffix.lower() != ".csv" and (truth := _truth_of_layer(data, labels)):
+    plot, settings = checked_plot(plot, "confusion", data, overwrite), DataOptions(**reading)
+    if data[0].suffix.lower() != ".csv" and (truth := truth_of_layer(data, labels)):
         scores, title, used = score_layers(data[0], truth, settings, rename), data[0].name, {}
     else:
         loaded = load_model(model, "classify")
@@ -263,62 +223,4 @@ def classify(
             used["unscored"] = f"{', '.join(unknown)}, which the model lacks; see --rename"
     with staged(plot) as draft:
         draw_confusion(scores.confusion.counts, scores.names, draft)
-    _report(console, used | {"plot": str(plot)}, {title: scores.figures()}, scores.per_class())
-
-
-def _truth_of_layer(data: Sequence[Path], labels: Path | None) -> Path | None:
-    """The true layer, if DATA is a finished layer and not imagery."""
-    from rsgeo.labels.examples import is_vector
-
-    if not is_vector(data[0]):
-        return None
-    if len(data) > 1 or not labels:
-        raise click.UsageError("Give one layer to score, and the truth as --labels.")
-    return labels
-
-
-def _score_each(
-    console: Console, examples: Sequence["Example"], score: Callable[["Example", str], None]
-) -> None:
-    from rsgeo.labels.examples import place_names
-    from rsgeo.raster.aoi import AoiMissesError
-
-    names, scored = place_names(examples), 0
-    with console.progress("images") as progress:
-        for done, example in enumerate(examples, 1):
-            with suppress(AoiMissesError):
-                score(example, f"{names[example.place]} {example.split or ''}".strip())
-                scored += 1
-            progress(done, len(examples))
-    if not scored:
-        raise DataError("--aoi misses every image.")
-
-
-def _checked_plot(asked: Path | None, stem: str, data: Sequence[Path], overwrite: bool) -> Path:
-    path, number = asked or Path(f"{stem}.png"), 1
-    while path.exists() and not asked:
-        number += 1
-        path = Path(f"{stem}-{number}.png")
-    check_distinct(list(data), [path])
-    check_writable(path, overwrite=overwrite)
-    return path
-
-
-def _report(
-    console: Console,
-    facts: dict[str, str],
-    figures: Mapping[str, Mapping[str, float]],
-    per_class: Mapping[str, Mapping[str, float]] | None = None,
-) -> None:
-    rows = [["", *figures]]
-    for key, (title, style) in _ROWS.items():
-        cells = [format(column[key], style) if key in column else "" for column in figures.values()]
-        if any(cells):
-            rows.append([title, *cells])
-    record, lines = facts | {"scores": figures}, [*console.table(rows), "", *console.facts(facts)]
-    if per_class:
-        rows = [["Class", "Scenes", "Precision", "Recall", "F1"]]
-        for name, (count, *shares) in ((name, row.values()) for name, row in per_class.items()):
-            rows.append([name, f"{count:,}", *(f"{share:.3f}" for share in shares)])
-        record, lines = record | {"classes": per_class}, [*console.table(rows), "", *lines]
-    console.result(record, lines)
+    report(console, used | {"plot": str(plot)}, {title: scores.figures()}, scores.per_class())

@@ -31,7 +31,7 @@ def info(
     rsgeo info city.tif
     rsgeo info worldview.tif --bands 5,3,2
     """
-    from rsgeo.raster.grid import ground_grid
+    from rsgeo.raster.ground import ground_grid
     from rsgeo.raster.mosaic import Mosaic, open_imagery
 
     source = open_imagery(inputs, **reading)

@@ -23,13 +23,8 @@ _PROBE_SIDE = 384
 _START_SECONDS = 1.0
 _READ_SECONDS = 1.2e-8  # for a compressed source pixel
 # The work per pixel that it sees, against the default road model's bare network, decoding included.
-_COSTS = {
-    "compact": 1.9,
-    "compact-scenes": 1.6,
-    "swincounter": 20.0,
-    "stmsf": 19.0,
-    "dbswint": 22.0,
-}
+_COMPACT_COSTS = {"compact": 2.0, "compact-scenes": 3.4}
+_SWIN_COST = 18.0
 
 
 @dataclass(frozen=True)
@@ -78,7 +73,8 @@ def outlooks(source: Imagery, ground: Ground, models: list[Model]) -> list[Outlo
             if card.task == "classify"
             else card.gsd
         )
-        work = ground.valid_km2 * 1e6 / gsd**2 * _COSTS.get(card.architecture, 20.0) * pixel_seconds
+        cost = _COMPACT_COSTS.get(card.architecture, _SWIN_COST)
+        work = ground.valid_km2 * 1e6 / gsd**2 * cost * pixel_seconds
         seconds: float | None = _START_SECONDS + (work + ground.reading_seconds) / core_count()
         try:
             source.require_pixels_up_to(card.gsd_range[1], card.name)

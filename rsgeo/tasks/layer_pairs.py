@@ -6,7 +6,7 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.labels.options import DataOptions
 from rsgeo.raster.aoi import read_aoi
-from rsgeo.raster.grid import metre_grid
+from rsgeo.raster.ground import metre_grid
 from rsgeo.raster.vectors import Shapes
 
 

@@ -12,7 +12,7 @@ from rsgeo.labels.examples import choose_split, find_examples
 from rsgeo.labels.objects import ObjectLabels
 from rsgeo.labels.options import DataOptions
 from rsgeo.labels.roads import open_labels
-from rsgeo.raster.grid import ground_grid
+from rsgeo.raster.ground import ground_grid
 from rsgeo.raster.source import open_source
 from tests.support import UTM, on_map, write_picture, write_raster
 

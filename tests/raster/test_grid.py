@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 from rasterio.io import MemoryFile
 
-from rsgeo.raster.grid import Box, ground_grid
+from rsgeo.raster.grid import Box
+from rsgeo.raster.ground import ground_grid
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.source import open_source
 from tests.support import UTM, write_raster
