@@ -15,16 +15,18 @@ def mobilenet(pretrained: bool) -> Any:
 
 
 def swin(pretrained: bool, depths: Sequence[int], window: int = 7, patch: int = 4) -> Any:
-    """Swin-T, or Swin-S if the third stage is deeper than Swin-T's. It takes any input size."""
+    """The first blocks of each stage of Swin-T, or if need be of Swin-S, for any input size."""
     size = "small" if depths[2] > 6 else "tiny"
-    return timm.create_model(
+    network: Any = timm.create_model(
         f"swin_{size}_patch4_window7_224.ms_in22k_ft_in1k",
         pretrained=pretrained,
         pretrained_strict=False,
-        depths=tuple(depths),
         window_size=window,
         patch_size=patch,
         img_size=112 * patch,
         strict_img_size=False,
         drop_path_rate=0.0,
     )
+    for stage, depth in zip(network.layers, depths, strict=True):
+        stage.blocks = stage.blocks[:depth]
+    return network
