@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from rsgeo.engine.blocks import Piece, Work, run_blocks
+from rsgeo.engine.memory import release_freed_memory
 from rsgeo.engine.runtimes import Runtime
 from rsgeo.raster.grid import Box
 
@@ -33,3 +34,4 @@ class Threads:
             yield from run_blocks(work, boxes, self.runtime, self.workers)
         if len(boxes) >= _LONG_RUN_BLOCKS:  # joining and writing need the room
             self.runtime.rest()
+            release_freed_memory()

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from rsgeo.engine.blocks import Piece
+from rsgeo.engine.memory import release_freed_memory
 from rsgeo.raster.grid import Grid
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.junctions import fuse_crossroads, place_junctions
@@ -22,6 +23,7 @@ def join_pieces(pieces: list[Piece], grid: Grid, threshold: float) -> Graph:
     """It takes the graphs out of the pieces, and keeps no stage: each is as large as the last."""
     graph = Graph(*(np.concatenate([piece.pop(f.name) for piece in pieces]) for f in fields(Graph)))
     for tidy in (Graph.merged, fuse_crossroads):
+        release_freed_memory()
         graph = tidy(graph)
         graph = without_faint_runs(graph, threshold)
         size = None

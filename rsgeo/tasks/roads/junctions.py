@@ -29,8 +29,8 @@ def fuse_crossroads(graph: Graph) -> Graph:
         ids[nodes], xy[nodes] = graph.ids[tips], graph.xy[tips]
         ids[nodes[links]] = ids[nodes[links]].min(axis=1, keepdims=True)
         xy[nodes[links]] = xy[nodes[links]].mean(axis=1, keepdims=True)
-        fused = graph.with_tips(xy[nodes], ids[nodes])
-        graph = fused.without_edges(np.isin(np.arange(len(nodes)), links))
+        graph = graph.with_tips(xy[nodes], ids[nodes])
+        graph = graph.without_edges(np.isin(np.arange(len(nodes)), links))
     return graph
 
 
