@@ -1,6 +1,6 @@
 """How time and memory grow with the raster.
 
-Usage: python benchmarks/scale.py [--gigapixels 3] [--keep FOLDER]
+Usage: python benchmarks/scale.py [--gigapixels 3] [--keep FOLDER] [--case NAME]
 
 The rasters are tiled as in speed.py. With --gigapixels, one mosaic of that size is run instead,
 and its time and memory are given for each phase. Runs on Linux and macOS.
@@ -37,8 +37,9 @@ def raster(folder, layout, side):
     return path
 
 
-def growth(folder):
-    for name, (layout, words) in CASES.items():
+def growth(folder, names):
+    for name in names:
+        layout, words = CASES[name]
         words = [word.format(folder) for word in words]
         words += ["-o", folder / "out.gpkg", "--overwrite", "--device", "cpu", "-q"]
         results = []
@@ -98,6 +99,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigapixels", type=float)
     parser.add_argument("--keep", type=Path, help="make the rasters here, or reuse them")
+    parser.add_argument("--case", action="append", choices=CASES)
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = asked.keep or Path(name)
@@ -105,7 +107,7 @@ def main():
             count = math.ceil(asked.gigapixels * 1e9 / SIDES[0] ** 2)
             apart(phases, raster(folder, "tiled", SIDES[0]).resolve(), count, Path(name))
         else:
-            growth(folder)
+            growth(folder, asked.case or CASES)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from rsgeo.arrays import Array
 from rsgeo.cli.console import Console
 from rsgeo.cli.order import Order, Task
 from rsgeo.engine.journal import Journal
+from rsgeo.engine.memory import release_freed_memory
 from rsgeo.errors import OutputError
 from rsgeo.files import check_distinct, check_writable, clear_drafts, is_same, split_layer, staged
 from rsgeo.output import styles
@@ -115,7 +116,9 @@ class Outputs:
     def draw(self, grid: Grid, result: Callable[[Preview], None]) -> None:
         """Write the preview, if it was asked for."""
         if "preview" in self._sides:
+            release_freed_memory()
             picture = Preview(self._source, grid, self._order.aoi)
+            release_freed_memory()
             result(picture)
             if zones := self._layers.get("zones"):
                 picture.draw_outlines(zones.features, WHITE)
@@ -127,6 +130,7 @@ class Outputs:
 
     def write(self) -> None:
         """Side outputs stay drafts until the main one is written, so a failure replaces nothing."""
+        release_freed_memory()
         self._rasters.close()
         own = self._source.georeference.crs
         crs = self.crs or (own and CRS.from_wkt(own.to_wkt(version="WKT2_2019")))

@@ -14,7 +14,8 @@ from rsgeo.raster.grid import Box
 
 _BAND_ROWS = 512
 _KEPT_BANDS = 10  # more than a row of blocks and its windows spans
-_CHUNK_PIXELS = 2**22
+_CHUNK_PIXELS = 2**20
+_MAPPED_ROWS = 64  # what is mapped counts as memory
 
 
 class StripCache:
@@ -30,12 +31,13 @@ class StripCache:
         for number in range(box.top // _BAND_ROWS, -(-box.bottom // _BAND_ROWS)):
             band = Box(number * _BAND_ROWS, 0, (number + 1) * _BAND_ROWS, self._extent.right)
             band &= self._extent
-            part = band & box
-            rows, columns = part.within(band)
             with self._lock:
-                shape = (band.shape[0], self._planes, band.shape[1])
-                stored = np.memmap(self._file(number, band, decode), np.uint8, "r", shape=shape)
-            planes[:, *part.within(box)] = stored[rows, :, columns].swapaxes(0, 1)
+                file = self._file(number, band, decode)
+                for part in (band & box).tiles(_MAPPED_ROWS, box.shape[1]):
+                    shape = (part.shape[0], self._planes, band.shape[1])
+                    offset = (part.top - band.top) * self._planes * band.shape[1]
+                    rows = np.memmap(file, np.uint8, "r", offset, shape)
+                    planes[:, *part.within(box)] = rows[..., part.left : part.right].swapaxes(0, 1)
         return planes
 
     def close(self) -> None:
