@@ -12,6 +12,7 @@ from pyproj import CRS
 from rsgeo.arrays import Array
 from rsgeo.cli.console import Console
 from rsgeo.cli.order import Order, Task
+from rsgeo.engine.devices import core_count
 from rsgeo.engine.journal import Journal
 from rsgeo.engine.memory import release_freed_memory
 from rsgeo.errors import OutputError
@@ -117,7 +118,9 @@ class Outputs:
         """Write the preview, if it was asked for."""
         if "preview" in self._sides:
             release_freed_memory()
-            picture = Preview(self._source, grid, self._order.aoi)
+            picture = Preview(
+                self._source, grid, self._order.aoi, self._order.workers or core_count()
+            )
             release_freed_memory()
             result(picture)
             if zones := self._layers.get("zones"):

@@ -11,7 +11,6 @@ import numpy as np
 import shapely
 
 from rsgeo.arrays import Array
-from rsgeo.engine.devices import core_count
 from rsgeo.output.drawing import (
     BLACK,
     WHITE,
@@ -40,7 +39,7 @@ _ROOM_FOR_TEXT = 75  # pixels across a cell
 class Preview:
     """The imagery as the model sees it, north up, ready to be drawn on."""
 
-    def __init__(self, source: Imagery, grid: Grid, aoi: AoiInput | None) -> None:
+    def __init__(self, source: Imagery, grid: Grid, aoi: AoiInput | None, workers: int) -> None:
         extent_m = max(grid.width, grid.height) * grid.gsd
         side = np.clip(extent_m / min(source.georeference.pixel_size), _SMALLEST, _LARGEST)
         self.legend: dict[str, Colour] = {}
@@ -50,7 +49,7 @@ class Preview:
                 (*np.maximum(self._grid.box.shape, _MIN_CANVAS), 3), 235, np.uint8
             )
             self._valid = np.zeros(self._canvas.shape[:2], bool)
-            with reading(source.name), ThreadPoolExecutor(core_count()) as pool:
+            with reading(source.name), ThreadPoolExecutor(workers) as pool:
                 # In strips, which is the order that a striped file is decoded in.
                 for box in self._grid.box.tiles(200, _LARGEST):
                     pixels, here = reader.read(box, pool), box.within(self._grid.box)
