@@ -10,6 +10,8 @@ from rsgeo.raster.reader import GridReader, Pixels, shown_pixels
 from rsgeo.raster.shrink import Shrunk
 from rsgeo.raster.source import Source
 
+_SLIVER = 1 / 3  # of a cell
+
 
 class CellReader(GridReader):
     def read(self, box: Box, pool: Executor | None = None) -> Pixels:
@@ -31,8 +33,14 @@ def read_chip(source: Source, side: int) -> Pixels:
 
 
 def with_blanks_filled(pixels: Pixels) -> Pixels:
-    """With the imagery's mean colour, which misleads less than black, or than a mirror image."""
+    """With the imagery's mean colour. A sliver is mirrored, or it would look like an island."""
     if pixels.valid.all() or not pixels.valid.any():
         return pixels
     mean = pixels.rgb[:, pixels.valid].mean(axis=1).round().astype(np.uint8)
-    return Pixels(np.where(pixels.valid, pixels.rgb, mean[:, None, None]), pixels.valid)
+    rgb = np.where(pixels.valid, pixels.rgb, mean[:, None, None])
+    if pixels.valid.mean() < _SLIVER:
+        left, top, width, height = cv2.boundingRect(pixels.valid.view(np.uint8))
+        rows, columns = pixels.valid.shape
+        margins = [(0, 0), (top, rows - top - height), (left, columns - left - width)]
+        rgb = np.pad(rgb[:, top : top + height, left : left + width], margins, "symmetric")
+    return Pixels(rgb, pixels.valid)

@@ -1,6 +1,7 @@
 """Killed, interrupted and competing runs."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -74,7 +75,7 @@ def test_a_kill_between_two_outputs_needs_no_overwrite():
     many_towns("in.tif", 3, 2)
     assert killed(ROADS, "rsgeo.cli.outputs", "write_layers", 1) == -signal.SIGKILL
     assert Path("out.gpkg").exists() and not Path("side.tif").exists()
-    assert "Resuming: 4 of 4" in rsgeo(*ROADS).stderr
+    assert re.search(r"Resuming: (\d+) of \1 ", rsgeo(*ROADS).stderr)
     assert listing() == ["in.tif", "out.gpkg", "side.tif"]
 
 

@@ -94,6 +94,12 @@ def test_blanks_take_the_mean_colour_of_the_imagery():
     assert filled.rgb[:, 0].T.tolist() == [[220, 20, 20], [20, 220, 20], [120, 120, 20]]
 
 
+def test_a_sliver_is_mirrored_over_its_cell():
+    rgb = np.broadcast_to(np.arange(8, dtype=np.uint8), (3, 1, 8))
+    filled = with_blanks_filled(Pixels(rgb, np.isin(rgb[0], (1, 2))))
+    assert filled.rgb[0, 0].tolist() == [1, 1, 2, 2, 1, 1, 2, 2]
+
+
 def test_the_default_cell_is_the_models_until_the_imagery_is_too_coarse_for_it():
     assert [default_cell(SCENE_CARD, pixel) for pixel in (0.1, 2, 10)] == [100, 100, 1600]
     with pytest.raises(RsgeoError, match="--cell 16 or more"):
