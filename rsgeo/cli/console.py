@@ -6,7 +6,6 @@ import logging
 import signal
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -102,8 +101,6 @@ def with_console(command: Callable[..., None]) -> Callable[..., None]:
         logging.getLogger("rasterio").handlers = (
             log.handlers if verbose else [logging.NullHandler()]
         )
-        # rasterio hides this for its scratch datasets, but not reliably across threads.
-        warnings.filterwarnings("ignore", "Dataset has no geotransform")
         # Unwinding, unlike dying, removes the drafts of outputs.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:

@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, LifoQueue
-from threading import Lock
 
 from rasterio.io import DatasetReader
 
 from rsgeo.raster.opening import is_path, open_dataset, reading
 from rsgeo.raster.source import Source
-
-_opening = Lock()  # opening changes the warning filters, which threads share
 
 
 class DatasetPool:
@@ -28,8 +25,7 @@ class DatasetPool:
             try:
                 dataset = self._idle.get(block=not self._is_ours)
             except Empty:
-                with _opening:
-                    dataset = open_dataset(self._source.origin)
+                dataset = open_dataset(self._source.origin)
             try:
                 yield dataset
             finally:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ MAX_BLOCK_BYTES = 2**30
 # GDAL's own default, 5% of RAM, fills up with blocks that are never read again.
 CACHE_BYTES = 64 * 2**20
 
+_filters = Lock()
 _REMOTE = re.compile(r"(https?|ftp|s3|gs|az)://|/vsi(curl|s3|gs|az|adls|oss|swift)")
 _TIFF = re.compile(r"\.tiff?($|\?)", re.IGNORECASE)
 _SETTINGS = {
@@ -93,6 +95,13 @@ def reading(name: str) -> Iterator[None]:
         raise RasterError(f"{name} {cause}. GDAL says: {error.__cause__ or error}") from error
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without rasterio's warning about georeferencing. Threads share the filters, so take turns."""
+    with _filters, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        yield
+
+
 def _require_within_limits(dataset: DatasetReader) -> None:
     if max(dataset.shape) > MAX_SIDE or dataset.width * dataset.height > MAX_PIXELS:
         raise RasterError(
@@ -114,7 +123,7 @@ def _require_within_limits(dataset: DatasetReader) -> None:
 
 def _open_path(path: str | os.PathLike[str]) -> DatasetReader:
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with quietly():
             return rasterio.open(_gdal_name(path))
     except (RasterioError, CPLE_BaseError) as error:
         if is_remote(path):

@@ -12,6 +12,7 @@ from rasterio.transform import Affine
 from rsgeo.arrays import Array
 from rsgeo.raster.grid import Box, Grid
 from rsgeo.raster.mosaic import Imagery
+from rsgeo.raster.opening import quietly
 from rsgeo.raster.tiles import Tiles
 from rsgeo.raster.validity import wide_areas
 
@@ -75,4 +76,5 @@ def burn(geometries: list[shapely.Geometry], box: Box) -> Array:
     # Rows are mirrored because GDAL takes an identity transform for a missing one.
     mirrored = shapely.transform(shapes, lambda points: points * (1, -1))
     transform = Affine(1, 0, box.left + 1e-9, 0, -1, -box.top)
-    return rasterize(mirrored, box.shape, transform=transform, dtype="uint8") > 0
+    with quietly():
+        return rasterize(mirrored, box.shape, transform=transform, dtype="uint8") > 0

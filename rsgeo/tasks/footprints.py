@@ -9,6 +9,7 @@ from rasterio.transform import Affine
 
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Piece
+from rsgeo.raster.opening import quietly
 
 
 def footprint(block: Block, gsd: float) -> Piece:
@@ -29,7 +30,8 @@ def footprints(pieces: Iterable[Piece]) -> Array:
 
 def outlines(mask: Array, transform: Affine) -> Array:
     mask = np.ascontiguousarray(mask)
-    found = shapes(mask.view(np.uint8), mask, transform=transform)
+    with quietly():
+        found = list(shapes(mask.view(np.uint8), mask, transform=transform))
     return np.array([shapely.geometry.shape(polygon) for polygon, _ in found], object)
 
 
