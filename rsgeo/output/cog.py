@@ -1,5 +1,6 @@
 """Writing a Cloud Optimized GeoTIFF block by block."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from rasterio.windows import Window
 from rsgeo.arrays import Array
 from rsgeo.errors import OutputError
 from rsgeo.output.drawing import Colour
+from rsgeo.raster.georeference import Georeference, reproject_points, same_side
 from rsgeo.raster.grid import Box, Grid
 from rsgeo.raster.opening import CACHE_BYTES
 
@@ -116,6 +118,7 @@ def _scratch(
     layout = shared | {"compress": "deflate", "level": 1, "resampling": overviews}
     if crs and crs != grid.crs:
         layout |= {"target_srs": crs.to_wkt(), "warp_resampling": warping}
+        layout |= _across_the_antimeridian(grid, crs)
     try:
         with (
             rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
@@ -130,6 +133,21 @@ def _scratch(
         raise OutputError(f"Can't write {path.name}: {error.__cause__ or error}") from error
     finally:
         scratch_path.unlink(missing_ok=True)
+
+
+def _across_the_antimeridian(grid: Grid, crs: CRS) -> dict[str, object]:
+    """The extent to warp to, if the grid crosses it. GDAL would span the whole world."""
+    outline = Georeference(grid.transform, grid.crs, (grid.gsd,) * 2).outline(
+        grid.width, grid.height
+    )
+    xs, ys = reproject_points(grid.crs, crs, *outline)
+    joined = same_side(xs, crs, xs[0, 0])
+    if np.array_equal(joined, xs):
+        return {}
+    step = float(np.ptp(ys)) / grid.height
+    west, south = float(joined.min()), float(ys.min())
+    east = west + math.ceil(np.ptp(joined) / step) * step
+    return {"res": step, "extent": f"{west!r},{south!r},{east!r},{float(ys.max())!r}"}
 
 
 def _require_whole(path: Path) -> None:

@@ -42,11 +42,13 @@ def open_anchored(source: Imagery, gsd: float, aoi: AoiInput | None = None) -> G
 
 def open_cells(source: Imagery, cell: float, side: int, aoi: AoiInput | None = None) -> CellReader:
     """A reader of whole cells of `cell` metres, each `side` pixels wide."""
-    return CellReader(source, *_bounded(source, cell_grid(source, cell, side), aoi, side))
+    return CellReader(
+        source, *_bounded(source, cell_grid(source, cell, side), aoi, side, in_cells=True)
+    )
 
 
 def _bounded(
-    source: Imagery, grid: Grid, aoi: AoiInput | None, multiple: int
+    source: Imagery, grid: Grid, aoi: AoiInput | None, multiple: int, in_cells: bool = False
 ) -> tuple[Grid, shapely.Geometry | None]:
     if aoi is None:
         return grid, None
@@ -60,7 +62,8 @@ def _bounded(
         )
     left, top, right, bottom = area.bounds
     box = Box(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right))
-    box = box.coarsened(multiple).scaled(multiple) & grid.box
+    whole = box.coarsened(multiple).scaled(multiple) & grid.box
+    box = whole if in_cells else replace(box, top=whole.top, left=whole.left)
     grid = replace(grid, margin=(max(left, grid.margin[0]), max(top, grid.margin[1])))
     corner = np.array([box.left, box.top])
     return grid.cropped(box), shapely.transform(area, lambda xy: xy - corner)

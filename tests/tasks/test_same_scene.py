@@ -15,7 +15,7 @@ from rasterio.vrt import WarpedVRT
 from rsgeo import classify_scenes, count_objects, extract_roads
 from rsgeo.metrics.lines import line_overlap
 from rsgeo.metrics.points import point_overlap
-from tests.support import NORTH, TOWN, UTM, WEST, town_pixels, write_raster
+from tests.support import NORTH, TOWN, UTM, WEST, rsgeo, town_pixels, write_raster
 
 FEET = "+proj=tmerc +lon_0=15.1 +lat_0=47 +ellps=GRS80 +units=us-ft"
 
@@ -124,6 +124,11 @@ def test_a_scene_across_the_antimeridian_stays_in_one_piece(clean):
     )
     assert roads.length_m.sum() == pytest.approx(clean.length_m.sum(), rel=0.03)
     assert roads.total_bounds[[0, 2]] == pytest.approx([180, 180], abs=0.004)
+    rsgeo("roads", "a.tif", "-o", "r.gpkg", "--mask", "m.tif")
+    with rasterio.open("m.tif") as mask:
+        middles = shapely.line_interpolate_point(np.asarray(roads.geometry), 0.5, normalized=True)
+        assert mask.bounds.right - mask.bounds.left < 0.01
+        assert np.percentile(list(mask.sample(shapely.get_coordinates(middles))), 20) > 0.5
 
 
 def test_an_open_dataset_works_and_stays_open(clean):
