@@ -67,8 +67,8 @@ class Cluster:
             raise
         except Exception as error:  # whatever a worker raised, or the loss of the scheduler
             raise DeviceError(
-                f"The run failed on the cluster at {self._address}: {error!r}. Check that it is up "
-                f"and that its workers have rsgeo {__version__}."
+                f"The run failed on the cluster at {self._address}: check that it is up, and that "
+                f"its workers have rsgeo {__version__}. Dask says: {str(error) or repr(error)}"
             ) from error
 
     def _results(self, work: Work, boxes: Sequence[Box]) -> Iterator[tuple[Box, Piece]]:
