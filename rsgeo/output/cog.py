@@ -118,7 +118,7 @@ def _scratch(
     layout = shared | {"compress": "deflate", "level": 1, "resampling": overviews}
     if crs and crs != grid.crs:
         layout |= {"target_srs": crs.to_wkt(), "warp_resampling": warping}
-        layout |= _across_the_antimeridian(grid, crs)
+        layout |= _across_the_antimeridian(grid, CRS.from_wkt(crs.to_wkt()))
     try:
         with (
             rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),

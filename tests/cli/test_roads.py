@@ -89,14 +89,13 @@ def test_an_unreferenced_image_needs_gsd_and_gives_image_coordinates():
     assert roads.length_m.sum() == pytest.approx(roads.length.sum() * 0.4, rel=1e-3)
 
 
-def test_crs_fills_in_and_out_crs_converts():
+@pytest.mark.parametrize("target", ["EPSG:3857", "EPSG:4326"])
+def test_crs_fills_in_and_out_crs_converts(target):
     write_raster("a.tif", town_pixels(), 0.4, crs=None)
     assert "--crs" in refusal("roads", "a.tif", "-o", "r.gpkg")
-    rsgeo(
-        "roads", "a.tif", "-o", "r.gpkg", "--crs", UTM, "--out-crs", "EPSG:3857", "--mask", "m.tif"
-    )
+    rsgeo("roads", "a.tif", "-o", "r.gpkg", "--crs", UTM, "--out-crs", target, "--mask", "m.tif")
     with rasterio.open("m.tif") as mask:
-        assert read("r.gpkg").crs == mask.crs == "EPSG:3857"
+        assert read("r.gpkg").crs == mask.crs == target
 
 
 @pytest.mark.parametrize("suffix", ["tif", "jpg", "png", "jp2"])
