@@ -68,7 +68,7 @@ def _on_imagery(example: Example, reader: GridReader, layer: str | None) -> tupl
             f"{example.labels} needs each polygon's class in a field `class` or `label`."
         )
     grid = reader.grid
-    ground = reader.area or shapely.box(0, 0, grid.width, grid.height)
+    ground = reader.area or grid.box.outline
     polygons = shapely.intersection(shapely.make_valid(shapes.on_grid(grid)), ground)
     kept = (shapely.area(polygons) > 0) & np.array([bool(name) for name in names], bool)
     return polygons[kept], [name for name, is_kept in zip(names, kept, strict=True) if is_kept]

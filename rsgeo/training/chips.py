@@ -52,7 +52,7 @@ def chip_boxes(grid: Grid) -> list[Box]:
 def drawn_area(geometries: Array, grid: Grid) -> shapely.Geometry:
     """Ground beyond the outermost features of a layer was probably never looked at."""
     if not len(geometries):
-        return shapely.box(0, 0, grid.width, grid.height)
+        return grid.box.outline
     return shapely.geometrycollections(geometries).convex_hull.buffer(_DRAWN_MARGIN_M / grid.gsd)
 
 

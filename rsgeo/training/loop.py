@@ -57,6 +57,7 @@ def fit(
     losses: list[float] = []
     saved_at = validated_at = history.seconds
     validation_seconds = 0.0
+    validation_chips = len(_validation_numbers(state, pack))
     while (done := team.leaders(schedule.share_done(history))) < 1:
         started = time.monotonic()
         warm_up = min(1, max((history.step + 1) / _WARM_UP_STEPS, done * 10))
@@ -70,9 +71,7 @@ def fit(
         is_due = int(now_done * _VALIDATIONS) > int(done * _VALIDATIONS)
         if schedule.steps:  # counted in crops, since the clock would not repeat
             steps_since = history.step - (history.validations or [{"step": 0}])[-1]["step"]
-            is_cheap = steps_since * schedule.batch_size > 20 * len(
-                _validation_numbers(state, pack)
-            )
+            is_cheap = steps_since * schedule.batch_size > 20 * validation_chips
         else:
             is_cheap = validation_seconds < _MAX_VALIDATION_SHARE * (history.seconds - validated_at)
         if now_done < 1 and is_due and is_cheap:
