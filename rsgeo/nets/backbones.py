@@ -4,14 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 import timm
+import torch
+from torch import Tensor, nn
 
 MOBILENET_CREDIT = "Initial weights: MobileNetV4 from timm (Apache-2.0), trained on ImageNet-1k"
 SWIN_CREDIT = "Initial weights: Swin Transformer from timm (MIT), trained on ImageNet-22k and -1k"
 SWIN_CHANNELS = (96, 192, 384, 768)
 
 
+class _Depthwise(nn.Conv2d):
+    """Stays in float32 on the CPU, where its backward pass in bfloat16 is up to 15 times slower."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(features)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).to(features.dtype)
+
+
 def mobilenet(pretrained: bool) -> Any:
-    return timm.create_model("mobilenetv4_conv_small.e2400_r224_in1k", pretrained=pretrained)
+    network = timm.create_model("mobilenetv4_conv_small.e2400_r224_in1k", pretrained=pretrained)
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+            layer.__class__ = _Depthwise
+    return network
 
 
 def swin(pretrained: bool, depths: Sequence[int], window: int = 7, patch: int = 4) -> Any:

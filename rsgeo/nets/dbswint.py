@@ -1,10 +1,10 @@
 """DB SwinT: Swin encoders of several patch sizes, fused at each level, and a U-shaped decoder."""
 
+import copy
 from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
-from timm.models.swin_transformer import SwinTransformerBlock
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -14,7 +14,6 @@ from rsgeo.nets.body import Body
 FUSIONS = ("aff", "add")
 _DEPTHS = (2, 2, 2, 2)
 _REDUCTION = 4
-_CHANNELS_PER_HEAD = 32
 _RARE_CLASS_BIAS = -4.0
 
 
@@ -37,12 +36,11 @@ class AttentionalFusion(nn.Module):
 
 
 class _DecoderStage(nn.Module):
-    def __init__(self, channels: int, above: int) -> None:
+    def __init__(self, channels: int, above: int, twin: nn.Module) -> None:
         super().__init__()
         self.narrow = nn.Conv2d(above, channels, 1)
         self.merge = nn.Conv2d(2 * channels, channels, 1)
-        heads = channels // _CHANNELS_PER_HEAD
-        self.block = SwinTransformerBlock(channels, (56, 56), heads, dynamic_mask=True)
+        self.block = copy.deepcopy(twin)  # so that it too starts from ImageNet weights
 
     def forward(self, above: Tensor, skip: Tensor) -> Tensor:
         risen = functional.interpolate(self.narrow(above), skip.shape[2:], mode="bilinear")
@@ -67,6 +65,7 @@ class DBSwinT(Body):
         branches = [swin(pretrained, _DEPTHS, patch=patch) for patch in sorted(patch_sizes)]
         self.stem = nn.ModuleList(branch.patch_embed for branch in branches)
         self.stages = nn.ModuleList(nn.ModuleList(branch.layers) for branch in branches)
+        self.settled = ("stem.0", "stages.0.0") if 4 in patch_sizes else ()  # the dearest to train
         self.norms = nn.ModuleList(
             nn.ModuleList(map(nn.LayerNorm, SWIN_CHANNELS)) for _ in branches
         )
@@ -75,7 +74,10 @@ class DBSwinT(Body):
             for _ in branches[1:]
             if fusion == "aff"
         )
-        self.decoder = nn.ModuleList(_DecoderStage(*pair) for pair in pairwise(SWIN_CHANNELS))
+        self.decoder = nn.ModuleList(
+            _DecoderStage(*pair, twin=stage.blocks[0])
+            for pair, stage in zip(pairwise(SWIN_CHANNELS), branches[0].layers, strict=False)
+        )
         widths = [SWIN_CHANNELS[0] >> step for step in range(min(patch_sizes).bit_length() - 1)]
         self.rise = nn.Sequential(
             *(
