@@ -7,6 +7,8 @@ import timm
 import torch
 from torch import Tensor, nn
 
+from rsgeo.nets.swin_layers import Merging, WindowBlock
+
 MOBILENET_CREDIT = "Initial weights: MobileNetV4 from timm (Apache-2.0), trained on ImageNet-1k"
 SWIN_CREDIT = "Initial weights: Swin Transformer from timm (MIT), trained on ImageNet-22k and -1k"
 SWIN_CHANNELS = (96, 192, 384, 768)
@@ -44,5 +46,7 @@ def swin(pretrained: bool, depths: Sequence[int], window: int = 7, patch: int = 
         drop_path_rate=0.0,
     )
     for stage, depth in zip(network.layers, depths, strict=True):
-        stage.blocks = stage.blocks[:depth]
+        stage.blocks = nn.Sequential(*map(WindowBlock, stage.blocks[:depth]))
+    for stage in network.layers[1:]:
+        stage.downsample = Merging(stage.downsample)
     return network

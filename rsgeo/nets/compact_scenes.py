@@ -26,7 +26,7 @@ class CompactScenes(Body):
         backbone = swin(pretrained, (*depths, 2))
         # The top stage is one window wide, so there is nothing to shift.
         for block in backbone.layers[2].blocks:
-            block.shift_size = (0, 0)
+            block.shift = 0
         self.stem = backbone.patch_embed
         self.stages = nn.Sequential(*backbone.layers[:3])
         self.norm = nn.LayerNorm(SWIN_CHANNELS[2])

@@ -17,9 +17,25 @@ _REDUCTION = 4
 _RARE_CLASS_BIAS = -4.0
 
 
+class _Pointwise(nn.Conv2d):
+    """A 1 by 1 convolution of tokens, whose channels come last."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 1)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return functional.linear(tokens, self.weight.squeeze((2, 3)), self.bias)
+
+
+def _enlarged(tokens: Tensor, like: Tensor) -> Tensor:
+    planes = functional.interpolate(tokens.permute(0, 3, 1, 2), like.shape[1:3], mode="bilinear")
+    enlarged: Tensor = planes.permute(0, 2, 3, 1)
+    return enlarged
+
+
 def _channel_context(channels: int) -> nn.Sequential:
     narrow = channels // _REDUCTION
-    return nn.Sequential(nn.Conv2d(channels, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, channels, 1))
+    return nn.Sequential(_Pointwise(channels, narrow), nn.ReLU(), _Pointwise(narrow, channels))
 
 
 class AttentionalFusion(nn.Module):
@@ -31,22 +47,21 @@ class AttentionalFusion(nn.Module):
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
         both = fine + coarse
-        share: Tensor = (self.local(both) + self.whole(both.mean((2, 3), keepdim=True))).sigmoid()
-        return share * fine + (1 - share) * coarse
+        share: Tensor = (self.local(both) + self.whole(both.mean((1, 2), keepdim=True))).sigmoid()
+        return coarse + share * (fine - coarse)
 
 
 class _DecoderStage(nn.Module):
     def __init__(self, channels: int, above: int, twin: nn.Module) -> None:
         super().__init__()
-        self.narrow = nn.Conv2d(above, channels, 1)
-        self.merge = nn.Conv2d(2 * channels, channels, 1)
+        self.narrow = _Pointwise(above, channels)
+        self.merge = _Pointwise(2 * channels, channels)
         self.block = copy.deepcopy(twin)  # so that it too starts from ImageNet weights
 
     def forward(self, above: Tensor, skip: Tensor) -> Tensor:
-        risen = functional.interpolate(self.narrow(above), skip.shape[2:], mode="bilinear")
-        tokens = self.merge(torch.cat([risen, skip], dim=1)).permute(0, 2, 3, 1)
-        refined: Tensor = self.block(tokens.contiguous())
-        return refined.permute(0, 3, 1, 2)
+        risen = _enlarged(self.narrow(above), skip)
+        refined: Tensor = self.block(self.merge(torch.cat([risen, skip], dim=-1)))
+        return refined
 
 
 class DBSwinT(Body):
@@ -95,17 +110,16 @@ class DBSwinT(Body):
         for branch in range(1, len(self.stem)):
             for level, coarse in enumerate(self._encoded(image, branch)):
                 fine = skips[level]
-                coarse = functional.interpolate(coarse, fine.shape[2:], mode="bilinear")
                 fuse = (
                     self.get_submodule(f"fusions.{branch - 1}.{level}")
                     if self.fusions
                     else torch.add
                 )
-                skips[level] = fuse(fine, coarse)
+                skips[level] = fuse(fine, _enlarged(coarse, fine))
         features = skips[-1]
         for stage, skip in zip(reversed(self.decoder), reversed(skips[:-1]), strict=True):
             features = stage(features, skip)
-        return functional.avg_pool2d(self.head(self.rise(features)), 2)
+        return functional.avg_pool2d(self.head(self.rise(features.permute(0, 3, 1, 2))), 2)
 
     def _encoded(self, image: Tensor, branch: int) -> list[Tensor]:
         tokens, levels = self.stem[branch](image), []
@@ -113,5 +127,5 @@ class DBSwinT(Body):
             self.stages[branch].children(), self.norms[branch].children(), strict=True
         ):
             tokens = stage(tokens)
-            levels.append(norm(tokens).permute(0, 3, 1, 2))
+            levels.append(norm(tokens))
         return levels

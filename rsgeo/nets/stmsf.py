@@ -50,7 +50,7 @@ class STMSF(Body):
         backbone = swin(pretrained, depths)
         # The top stage is one window wide, so there is nothing to shift.
         for block in backbone.layers[-1].blocks:
-            block.shift_size = (0, 0)
+            block.shift = 0
         self.stem = backbone.patch_embed
         self.stages = nn.ModuleList(backbone.layers)
         used = () if pyramid == "none" else SWIN_CHANNELS
