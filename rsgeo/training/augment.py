@@ -72,6 +72,26 @@ def restyled(
     return image, labels
 
 
+def overgrown(image: Array, where: Array, random: Generator) -> Array:
+    """With crowns over some of `where`, cut from the image's own darkest and greenest places."""
+    spots = np.flatnonzero(where)
+    for spot in random.choice(spots, min(len(spots) // 150, int(random.integers(2, 9)))):
+        reach = int(random.integers(7, 15))
+        side, last = 2 * reach, len(image) - 2 * reach
+        corners = random.integers(0, last, (12, 2))
+        colours = image[*(corners + reach).T].astype(int)
+        top, left = corners[(colours @ (-2, 2, -1)).argmax()]
+        crown = np.zeros((side, side), np.uint8)
+        for centre in random.integers(reach // 2, side - reach // 2, (4, 2)).tolist():
+            cv2.circle(crown, centre, reach // 2, 1, cv2.FILLED)
+        row, column = np.clip(np.array(divmod(spot, len(image))) - reach, 0, last)
+        leaves = image[top : top + side, left : left + side].copy()
+        np.copyto(
+            image[row : row + side, column : column + side], leaves, where=crown[..., None] > 0
+        )
+    return image
+
+
 def _angle(random: Generator, share_along_compass: float) -> float:
     """Many towns are built, and many images cut, along the compass."""
     quarters = random.integers(4) if random.random() < share_along_compass else random.uniform(0, 4)

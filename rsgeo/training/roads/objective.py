@@ -9,12 +9,13 @@ from torch.nn import functional
 
 from rsgeo.arrays import Array
 from rsgeo.metrics.overlap import Overlap
-from rsgeo.training.augment import Turn
+from rsgeo.training.augment import Turn, overgrown
 from rsgeo.training.objective import Objective
 from rsgeo.training.pack import CENTRE, ROAD, UNLABELLED, Chip
 
-_CROPS = {"compact": 256, "dbswint": 224}  # the second is a whole number of Swin's windows
+_CROPS = {"compact": 288, "dbswint": 224}  # the second is a whole number of Swin's windows
 _MAX_ZOOM = 1.4
+_SHARE_OVERGROWN = 0.25
 _CENTRE_RECALL_WEIGHT = 0.3
 _SLACK_PIXELS = 3
 
@@ -29,7 +30,10 @@ class RoadObjective(Objective):
         # Empty ground teaches little, so most of it is drawn again.
         if random.random() > 0.3 + np.mean(codes >= ROAD) / 0.1:
             return None
-        return turn.image(chip.image, cv2.BORDER_REFLECT), codes
+        image = turn.image(chip.image, cv2.BORDER_REFLECT)
+        if random.random() < _SHARE_OVERGROWN:
+            image = overgrown(image, codes == CENTRE, random)
+        return image, codes
 
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
         """Cross-entropy and Dice, plus recall of the centreline, where a miss cuts the network."""

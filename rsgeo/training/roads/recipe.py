@@ -7,7 +7,10 @@ from rsgeo.models.card import Card
 
 _LAYOUTS: dict[str, dict[str, Any]] = {
     "compact": {
-        "settings": {"widths": [32, 64, 96, 128], "dilations": [[], [1, 2], [2, 4], []]},
+        "settings": {
+            "widths": [32, 96, 128, 128],
+            "dilations": [[1], [1, 2, 4], [2, 4, 1, 3], [1, 2]],
+        },
         "window": 768,
         "size_multiple": 32,
     },
