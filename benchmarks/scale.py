@@ -2,20 +2,22 @@
 
 Usage: python benchmarks/scale.py [--gigapixels 3] [--keep FOLDER] [--case NAME]
 
-The rasters are tiled as in speed.py. With --gigapixels, one mosaic of that size is run instead,
+The rasters are tiled by inputs.py. With --gigapixels, one mosaic of that size is run instead,
 and its time and memory are given for each phase. Runs on Linux and macOS.
 """
 
 import argparse
 import itertools
 import math
+import os
 import resource
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from speed import DATA, apart, run, write_mosaic
+from inputs import STREETS, write_mosaic
+from timing import apart, run
 
 SIDES = (6_000, 19_500)
 CASES = {  # the file's layout, and the command
@@ -30,9 +32,8 @@ CASES = {  # the file's layout, and the command
 def raster(folder, layout, side):
     path = folder / f"{layout}_{side}.tif"
     if not path.exists():
-        streets = sorted(DATA.glob("roads/massachusetts/test/images/*.jpg"))
         apart(
-            write_mosaic, path, streets, side, 0.5 if layout == "fine" else 1.0, layout != "striped"
+            write_mosaic, path, STREETS, side, 0.5 if layout == "fine" else 1.0, layout != "striped"
         )
     return path
 
@@ -95,6 +96,44 @@ def phases(tile, count, folder):
     mark("layers and writing")
 
 
+def seconds_for_points(count, folder):
+    """From a field that holds `count` peaks to a GeoPackage, with no network in between."""
+    import numpy as np
+    import rasterio
+    from rasterio.transform import from_origin
+
+    from rsgeo.engine.executors import Threads
+    from rsgeo.engine.runtimes import Runtime
+    from rsgeo.models.catalogue import load_model
+    from rsgeo.output.vector import Layer, write_layers
+    from rsgeo.raster.source import open_source
+    from rsgeo.tasks.count.census import object_layer
+    from rsgeo.tasks.count.find import find_objects
+    from rsgeo.tasks.job import Job, Predictor
+
+    class Dots(Runtime):
+        def predict(self, windows):
+            field = np.zeros((1, 1, windows.shape[2] // 2, windows.shape[3] // 2), np.float32)
+            field[..., 4::8, 4::8] = 4
+            return field
+
+    side, path = round(count**0.5) * 16, folder / f"{count}.tif"
+    place = {"crs": "EPSG:32633", "transform": from_origin(500_000, 5_300_000, 0.5, 0.5)}
+    with rasterio.open(
+        path, "w", "GTiff", side, side, 1, dtype="uint8", tiled=True, **place
+    ) as flat:
+        flat.write(np.full((1, side, side), 99, np.uint8))
+    job = Job(
+        open_source(path), Predictor(load_model("trees-fast"), Threads(Dots(), os.cpu_count()))
+    )
+    import geopandas  # noqa: F401 (not to be timed)
+
+    started = time.perf_counter()
+    points = object_layer([find_objects(job, {"tree": 0.3})])
+    write_layers(folder / f"{count}.gpkg", [Layer("objects", "Point", points)], {})
+    return len(points), time.perf_counter() - started
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigapixels", type=float)
@@ -108,6 +147,9 @@ def main():
             apart(phases, raster(folder, "tiled", SIDES[0]).resolve(), count, Path(name))
         else:
             growth(folder, asked.case or CASES)
+            for count in () if asked.case else (250_000, 1_000_000):
+                found, seconds = apart(seconds_for_points, count, Path(name))
+                print(f"{found:,} points: {seconds:.1f} s, {seconds / found * 1e6:.1f} µs each")
 
 
 if __name__ == "__main__":
