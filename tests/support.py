@@ -20,6 +20,7 @@ from rasterio.windows import Window
 
 from rsgeo.cli.main import main
 from rsgeo.engine.executors import Threads
+from rsgeo.engine.runtimes import Runtime
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
 from rsgeo.raster.source import open_source
@@ -47,7 +48,7 @@ CARD = Card(
 )
 
 
-class Mirror:
+class Mirror(Runtime):
     """A runtime whose field is the image itself: red for the first class, green for the next."""
 
     name = "mirror"
@@ -55,15 +56,12 @@ class Mirror:
     def __init__(self, card, batch_size=1):
         self.card, self.batch_size, self.windows_run = card, batch_size, []
 
-    def __call__(self, windows):
+    def predict(self, windows):
         count, _, rows, _ = windows.shape
         self.windows_run.append(count)
         stride, classes = self.card.stride, len(self.card.classes)
         cells = windows[:, :classes].reshape(count, classes, rows // stride, stride, -1, stride)
         return cells.mean(axis=(3, 5), dtype=np.float32) / 255
-
-    def rest(self):
-        pass
 
 
 def mirror_job(path, card=CARD, workers=2, batch_size=1, aoi=None, **changes):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_SPARE_BYTES = 2**30
 _NOT_RECORDED = ("credit", "terms", "non_commercial", "overwrite", "as_json", "quiet", "verbose")
 
 shared_options = options.together(
@@ -139,6 +140,7 @@ def run_training(
 ) -> None:
     """Train on `chips`, which are cut from `inputs`, or else on the request's pack."""
     from rsgeo.engine.devices import choose_device, core_count
+    from rsgeo.engine.memory import reuse_freed_memory
     from rsgeo.nets.factory import ARCHITECTURES
     from rsgeo.training.loop import Schedule
     from rsgeo.training.pack import write_pack
@@ -146,6 +148,7 @@ def run_training(
     from rsgeo.training.team import Team
 
     card, output, team = objective.card, request.output, Team.from_environment()
+    reuse_freed_memory(_SPARE_BYTES)
     if not team.leads:
         console = replace(console, quiet=True)
         logging.getLogger("rsgeo").setLevel(logging.WARNING)

@@ -4,19 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from functools import lru_cache
 from threading import Lock
 
 import cv2
 import numpy as np
 
 from rsgeo.arrays import Array
-from rsgeo.engine.runtimes import Runtime
+from rsgeo.engine.runtimes import OnDevice, Runtime
 from rsgeo.engine.windows import Lattice, blend_weights
 from rsgeo.errors import ModelError
 from rsgeo.raster.grid import Box
 from rsgeo.raster.reader import GridReader
 
-_RIM_ONLY_WEIGHT = np.float32(1e-6)
+_RIM_ONLY_WEIGHT = 1e-6
+_NO_WEIGHT = 1e-30
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Patch:
     """A part of the field. `box` is in field pixels, each `stride` grid pixels wide."""
 
     box: Box
-    values: Array  # (classes, rows, columns) float32, zero where not valid
+    values: OnDevice  # (classes, rows, columns) float32; a block's is zero where not valid
     valid: Array
     shown: Array  # which grid pixels have imagery
 
@@ -51,18 +53,20 @@ class Field:
         self._uses_left = Counter(w for box in planned_reads for w in lattice.covering(box))
         self._batches: dict[Box, Future[dict[Box, Patch]]] = {}
         self._lock = Lock()
+        card = self._card
+        weights = blend_weights(card.window // card.stride, card.overlap // card.stride)
+        self._weights = runtime.to_device(weights)
 
     def read(self, grid_box: Box) -> Patch:
-        card = self._card
+        card, runtime = self._card, self._runtime
         box = grid_box.coarsened(card.stride)
-        values = np.zeros((len(card.classes), *box.shape), np.float32)
-        total, valid = np.zeros(box.shape, np.float32), np.zeros(box.shape, bool)
+        values = runtime.zeros((len(card.classes), *box.shape))
+        total, valid = runtime.zeros(box.shape), np.zeros(box.shape, bool)
         shown = np.zeros(box.scaled(card.stride).shape, bool)
-        weights = blend_weights(card.window // card.stride, card.overlap // card.stride)
         for window, batch in self._request(self._lattice.covering(grid_box)):
             patch = batch.result().get(window)
             if patch and (shared := patch.box & box).area:
-                weight = weights[shared.within(window.coarsened(card.stride))]
+                weight = self._weights[shared.within(window.coarsened(card.stride))]
                 if self._lies_in_rim(patch.box.scaled(card.stride), window):
                     weight = weight * _RIM_ONLY_WEIGHT
                 there, here = shared.within(patch.box), shared.within(box)
@@ -73,8 +77,8 @@ class Field:
                 shown[fine.within(box.scaled(card.stride))] |= patch.shown[
                     fine.within(patch.box.scaled(card.stride))
                 ]
-        values *= np.divide(1, total, out=np.zeros_like(total), where=valid)
-        return Patch(box, values, valid, shown)
+        values *= runtime.to_device(valid) / (total + _NO_WEIGHT)
+        return Patch(box, runtime.to_host(values), valid, shown)
 
     def _request(self, windows: list[Box]) -> list[tuple[Box, Future[dict[Box, Patch]]]]:
         with self._lock:
@@ -107,7 +111,7 @@ class Field:
             window: self._patch(seen, output, shown)
             for alike in by_shape.values()
             for (window, seen, _, shown), output in zip(
-                alike, self._runtime(np.stack([rgb for _, _, rgb, _ in alike])), strict=True
+                alike, self._runtime.predict(np.stack([each[2] for each in alike])), strict=True
             )
         }
 
@@ -118,11 +122,17 @@ class Field:
         tight = Box(top, left, top + height, left + width).coarsened(multiple).scaled(multiple)
         return tight.moved(window.top, window.left)
 
-    def _patch(self, seen: Box, output: Array, shown: Array) -> Patch:
+    def _patch(self, seen: Box, output: OnDevice, shown: Array) -> Patch:
         box = seen.coarsened(self._card.stride)
         if output.shape != (len(self._card.classes), *box.shape):
             raise ModelError(f"The output of {self._card.name} does not match its card.")
         if shown.all():
-            return Patch(box, output, *(np.broadcast_to(True, part.shape) for part in (box, seen)))
+            return Patch(box, output, *(_everywhere(part.shape) for part in (box, seen)))
         share = cv2.resize(shown * np.uint8(255), box.shape[::-1], interpolation=cv2.INTER_AREA)
         return Patch(box, output, share > 0, shown)
+
+
+@lru_cache(16)
+def _everywhere(shape: tuple[int, int]) -> Array:
+    """Shared by the windows that wait. A broadcast True is as small, but far slower to read."""
+    return np.ones(shape, bool)

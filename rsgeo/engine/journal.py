@@ -14,6 +14,7 @@ from rsgeo.engine.blocks import Piece
 from rsgeo.errors import OutputError
 from rsgeo.raster.grid import Box
 
+_PLAIN_BYTES = 2**20  # a smaller piece holds no picture, and would shrink too little to repay it
 # The lock is SQLite's, so the system releases it however the process ends.
 _OPENING = """
     PRAGMA locking_mode = EXCLUSIVE;
@@ -66,7 +67,7 @@ class Journal:
     def add(self, job: str, box: Box, piece: Piece) -> None:
         if self._fingerprint:
             np.savez(content := io.BytesIO(), allow_pickle=False, **piece)
-            packed = zlib.compress(content.getbuffer(), 1)
+            packed = zlib.compress(content.getbuffer(), int(content.tell() > _PLAIN_BYTES))
             row = (self._fingerprint, job, box.top, box.left, box.bottom, box.right, packed)
             with self._errors():
                 self._database.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?)", row)

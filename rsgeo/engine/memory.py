@@ -1,7 +1,20 @@
-"""Handing freed memory back to the system."""
+"""When freed memory goes back to the system."""
 
 import ctypes
 import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's names for its settings
+_LARGEST_REUSED_BYTES = 32 * 2**20
+
+
+def reuse_freed_memory(spare_bytes: int) -> None:
+    """glibc hands a large array's pages back at once, and the next has to fault them in again.
+
+    This changes the whole process, so only a command may call it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, _LARGEST_REUSED_BYTES)
+        ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, spare_bytes)
 
 
 def release_freed_memory() -> None:

@@ -1,40 +1,71 @@
-"""Running a network in PyTorch: batched, and in mixed precision on a GPU."""
+"""Running a network in PyTorch: batched, in half precision, with its answers kept on the GPU."""
 
 from threading import Lock
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from rsgeo.arrays import Array
+from rsgeo.engine.runtimes import Runtime
 from rsgeo.errors import DeviceError
 from rsgeo.models.file import Model
 from rsgeo.nets.factory import load_network
 
+_FULL_BATCH_PIXELS = 4_000_000  # a block has no more to offer
+_LAYOUT = torch.channels_last
+_SHARE_OF_FREE_MEMORY = 0.5
 
-class TorchRuntime:
+
+class TorchRuntime(Runtime):
     def __init__(self, model: Model, device: str) -> None:
         self._device = torch.device(device)
-        self._network = load_network(model).to(self._device)
-        self._busy = Lock()
-        self.batch_size = 4
-        is_cuda = self._device.type == "cuda"
-        hardware = f"{torch.cuda.get_device_name(self._device)}, " if is_cuda else ""
+        self._is_cuda = self._device.type == "cuda"
+        # Apple's GPUs serve one thread at a time, so their answers are blended on the CPU.
+        self._blender = self._device if self._is_cuda else torch.device("cpu")
+        self._network = load_network(model).to(self._device, memory_format=_LAYOUT)  # type: ignore[call-overload]
+        self._launching = Lock()
+        hardware = f"{torch.cuda.get_device_name(self._device)}, " if self._is_cuda else ""
         self.name = f"{device} ({hardware}PyTorch)"
+        self.batch_size = max(1, _FULL_BATCH_PIXELS // model.card.window**2)
+        if self._is_cuda:
+            self.batch_size = min(self.batch_size, self._windows_that_fit(model.card.window))
 
-    def __call__(self, windows: Array) -> Array:
-        try:
-            return self._forward(windows)
-        except torch.OutOfMemoryError as error:
-            if len(windows) == 1:
-                raise DeviceError("The GPU is out of memory. Use --device cpu.") from error
-        self.batch_size = len(windows) // 2
-        return np.concatenate([self(half) for half in np.array_split(windows, 2)])
+    def predict(self, windows: Array) -> Tensor:
+        if len(windows) <= self.batch_size:
+            try:
+                return self._forward(windows)
+            except RuntimeError as error:
+                # Apple's GPUs raise no error class of their own.
+                if "out of memory" not in str(error):
+                    raise
+                if len(windows) == 1:
+                    raise DeviceError("The GPU is out of memory. Use --device cpu.") from error
+            self.batch_size = len(windows) // 2
+        return torch.cat([self.predict(half) for half in np.array_split(windows, 2)])
 
-    def rest(self) -> None:
-        """Its working memory is the GPU's, which nothing else in a run needs."""
+    def to_device(self, array: Array) -> Tensor:
+        """From pinned memory the copy does not hold up this thread."""
+        tensor = torch.from_numpy(np.ascontiguousarray(array))
+        return tensor.pin_memory().to(self._blender, non_blocking=True) if self._is_cuda else tensor
 
-    def _forward(self, windows: Array) -> Array:
-        kind = self._device.type
+    def zeros(self, shape: tuple[int, ...]) -> Tensor:
+        return torch.zeros(shape, device=self._blender)
+
+    def to_host(self, values: Tensor) -> Array:
+        return values.contiguous().cpu().numpy()
+
+    def _forward(self, windows: Array) -> Tensor:
+        kind, pixels = self._device.type, self.to_device(windows)
         halved = torch.autocast(kind, torch.float16, enabled=kind != "cpu")
-        with self._busy, torch.inference_mode(), halved:
-            return self._network(torch.from_numpy(windows).to(self._device)).cpu().numpy()
+        # Only launching takes turns: the next batch is queued while the GPU works on this one.
+        with self._launching, torch.no_grad(), halved:
+            field: Tensor = self._network(pixels.to(self._device, memory_format=_LAYOUT))
+            return field.to(self._blender)
+
+    def _windows_that_fit(self, side: int) -> int:
+        torch.cuda.reset_peak_memory_stats(self._device)
+        before = torch.cuda.memory_allocated(self._device)
+        self.predict(np.zeros((1, 3, side, side), np.uint8))
+        each = torch.cuda.max_memory_allocated(self._device) - before
+        return max(1, int(_SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(self._device)[0] / each))

@@ -65,6 +65,10 @@ def centreline_pixels(road: Array, gsd: float) -> Array:
 
 
 def fill_holes(mask: Array, smaller_than: float) -> Array:
-    _, holes, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
-    is_small = stats[:, cv2.CC_STAT_AREA] < smaller_than
-    return mask | is_small.take(holes.view(np.int32))
+    framed = np.pad(mask, 1, constant_values=True).view(np.uint8)
+    rims, family = cv2.findContours(framed, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    for number in np.flatnonzero(family[0, :, 3] >= 0).tolist():  # a hole's rim has a parent
+        rim = rims[number]
+        if cv2.contourArea(rim) - len(rim) / 2 + 1 < smaller_than:  # Pick's theorem
+            cv2.fillPoly(framed, [rim], 1)
+    return framed[1:-1, 1:-1].astype(bool)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import onnx
 
 CARD_KEY = "rsgeo.card"
+RANGES_KEY = "rsgeo.ranges"
 INPUT_NAME = "pixels"
 OUTPUT_NAME = "field"
 SCALE_SUFFIX = ".int8_scale"
@@ -38,9 +39,8 @@ class Model:
         return hashlib.sha256(self.content).hexdigest()
 
     def graph(self) -> "onnx.ModelProto":
-        import onnx
-
-        return onnx.load_model_from_string(self.content)
+        graph: onnx.ModelProto = _schema().ModelProto.FromString(self.content)
+        return graph
 
     def weights(self) -> dict[str, Array]:
         """The tensors, by their PyTorch names."""
@@ -64,7 +64,7 @@ def read_model(path: Path) -> Model:
         raise ModelError(f"Can't read the model {path}: {error.strerror}.") from error
     except DecodeError as error:
         raise ModelError(f"{no_model}: it is no ONNX file, or a damaged one.") from error
-    text = next((entry.value for entry in graph.metadata_props if entry.key == CARD_KEY), None)
+    text = read_note(graph, CARD_KEY)
     if text is None:
         raise ModelError(f"{no_model}: it has no model card. `rsgeo train` writes one.")
     if _refers_to_other_files(graph):
@@ -82,11 +82,19 @@ def read_model(path: Path) -> Model:
 
 
 def write_model(graph: "onnx.ModelProto", card: Card, path: Path) -> None:
-    import onnx
-
-    onnx.helper.set_model_props(graph, {CARD_KEY: card.to_json()})
     with staged(path) as draft:
-        draft.write_bytes(graph.SerializeToString())
+        draft.write_bytes(with_note(graph, CARD_KEY, card.to_json()))
+
+
+def read_note(graph: "onnx.ModelProto", key: str) -> str | None:
+    return next((entry.value for entry in graph.metadata_props if entry.key == key), None)
+
+
+def with_note(graph: "onnx.ModelProto", key: str, text: str) -> bytes:
+    """The file's content, with this entry in its metadata."""
+    entries = (entry for entry in graph.metadata_props if entry.key == key)
+    (next(entries, None) or graph.metadata_props.add(key=key)).value = text
+    return bytes(graph.SerializeToString())
 
 
 @cache

@@ -72,8 +72,7 @@ class Preview:
     def draw_cells(self, cells: "GeoDataFrame", colours: Mapping[str, Colour]) -> None:
         """Tinted by `land_use`, and with their `label` where there is room for it."""
         squares, tinted = self._on_picture(cells), self._canvas.copy()
-        corners = _fixed_point(shapely.get_coordinates(squares)).reshape(-1, 5, 2)
-        for ring, group in zip(corners, cells["land_use"], strict=True):
+        for ring, group in zip(_runs(squares), cells["land_use"], strict=True):
             cv2.fillConvexPoly(tinted, ring, colours[group], shift=_SUBPIXEL_BITS)
         mixed = cv2.addWeighted(self._canvas, 1 - _TINT, tinted, _TINT, 0)
         np.copyto(self._canvas, mixed, where=self._valid[..., None])
@@ -122,10 +121,15 @@ class Preview:
         return Shapes.of(features, "The layer").on_grid(self._grid)
 
     def _stroke(self, lines: Array, strokes: list[tuple[Colour, int]]) -> None:
-        xy, index = shapely.get_coordinates(lines, return_index=True)
-        runs = np.split(_fixed_point(xy), np.flatnonzero(np.diff(index)) + 1) if len(xy) else []
+        runs = _runs(lines)
         for ink, width in strokes:
             cv2.polylines(self._canvas, runs, False, ink, width, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def _runs(geometries: Array) -> list[Array]:
+    """The vertices of each."""
+    xy, index = shapely.get_coordinates(geometries, return_index=True)
+    return np.split(_fixed_point(xy), np.flatnonzero(np.diff(index)) + 1) if len(xy) else []
 
 
 def _fixed_point(xy: Array) -> Array:

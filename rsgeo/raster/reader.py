@@ -53,6 +53,8 @@ class GridReader:
             if wanted.any() and (found := self.tiles.resampler(number).read(part, pool)):
                 planes, inside = found
                 shown = wanted & inside & shown_pixels(planes[-1])
+                if shown.all() and part == box and len(planes) == 4:
+                    return Pixels(planes[:-1], shown)
                 valid[here] |= shown
                 rgb[:, *here] |= planes[:-1] if shown.all() else planes[:-1] * shown
         return Pixels(rgb, valid)

@@ -1,6 +1,6 @@
 """The ground that a run's imagery covers, as polygons in metres on its grid."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import shapely
@@ -12,20 +12,20 @@ from rsgeo.engine.blocks import Block, Piece
 from rsgeo.raster.opening import quietly
 
 
-def footprint(block: Block, gsd: float) -> Piece:
+def with_footprint(decode: Callable[[Block], Piece], gsd: float, block: Block) -> Piece:
     box, shown = block.box, block.shown
     if shown.all():
         parts = np.array([box.outline])
     else:
         parts = outlines(shown, Affine.translation(box.left, box.top))
     in_metres = shapely.transform(shapely.GeometryCollection(list(parts)), lambda xy: xy * gsd)
-    return {"footprint": np.frombuffer(in_metres.wkb, np.uint8)}
+    return decode(block) | {"footprint": np.frombuffer(in_metres.wkb, np.uint8)}
 
 
 def footprints(pieces: Iterable[Piece]) -> Array:
-    """Polygons that do not overlap."""
-    encoded = np.array([piece["footprint"].tobytes() for piece in pieces], object)
-    return shapely.get_parts(shapely.from_wkb(encoded))
+    """Polygons that do not overlap; none, if the job was told to trace none."""
+    encoded = [piece["footprint"].tobytes() for piece in pieces if "footprint" in piece]
+    return shapely.get_parts(shapely.from_wkb(np.array(encoded, object)))
 
 
 def outlines(mask: Array, transform: Affine) -> Array:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ from rsgeo.raster.grid import Box
 from rsgeo.raster.mosaic import Imagery, Mosaic
 from rsgeo.raster.reader import GridReader
 from rsgeo.redaction import redacted
+from rsgeo.tasks.footprints import with_footprint
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -94,8 +96,11 @@ class Job:
         predictor: Predictor,
         aoi: AoiInput | None = None,
         reader: GridReader | None = None,
+        *,
+        with_footprints: bool = True,
     ) -> None:
         """`reader` replaces the one at the model's own pixel size."""
+        self._with_footprints = with_footprints
         self.source, self.predictor, self.card = source, predictor, predictor.model.card
         source.require_pixels_up_to(self.card.gsd_range[1], self.card.name)
         self.reader = reader or open_anchored(source, self.card.gsd, aoi)
@@ -119,6 +124,8 @@ class Job:
 
         `spill` sees each piece as it arrives, and may take from it what is too large to keep.
         """
+        if self._with_footprints:
+            decode = partial(with_footprint, decode, self.grid.gsd)
         work, name = Work(self.reader, self.card, decode, halo_m), self.predictor.model.sha256
         boxes, pieces = work.boxes(), dict[Box, Piece]()
         journal = watch.journal if len(boxes) > 1 else None

@@ -1,6 +1,7 @@
 """Drawing batches of crops from a pack."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.training.objective import Objective
 from rsgeo.training.pack import Pack
+
+_TYPICAL_WINDOWS = 48
 
 
 class Batches:
@@ -34,9 +37,10 @@ class Batches:
             chances[numbers] = share * within / within.sum()
         self._limits = np.cumsum(chances)
 
-    def at(self, step: int, rank: int = 0) -> tuple[Tensor, Tensor]:
-        random = np.random.default_rng([self._seed, step, rank])
-        crops = [self._crop(random) for _ in range(self._size)]
+    def at(self, step: int, rank: int = 0, pool: Executor | None = None) -> tuple[Tensor, Tensor]:
+        """Each crop has its own random numbers, so `pool` changes nothing but the time."""
+        seeds = ([self._seed, step, rank, number] for number in range(self._size))
+        crops = (pool.map if pool else map)(self._crop, map(np.random.default_rng, seeds))
         images, targets = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
         return images.permute(0, 3, 1, 2), targets
 
@@ -45,3 +49,8 @@ class Batches:
             number = int(np.searchsorted(self._limits, random.random() * self._limits[-1], "right"))
             if crop := self._objective.crop(self._pack.chip(number), random):
                 return self._objective.restyle(*crop, random)
+
+
+def typical_windows(pack: Pack, objective: Objective) -> list[Array]:
+    """Training crops, whose changes of colour stand in for other people's imagery."""
+    return list(Batches(pack, objective, _TYPICAL_WINDOWS, 0, {}).at(0)[0].numpy())

@@ -3,6 +3,7 @@
 import copy
 import logging
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,20 @@ import onnx
 import torch
 from onnx.helper import make_node
 
+from rsgeo.arrays import Array
 from rsgeo.models.card import Card
-from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, SCALE_SUFFIX, write_model
+from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, SCALE_SUFFIX, Model, write_model
+from rsgeo.models.graph_editing import drop_unused
 from rsgeo.nets.factory import Network
+from rsgeo.training.ranges import calibrated
 
-_OPSET = 18
+_OPSET = 20  # the first with GELU
 _MIN_INT8_WEIGHTS = 20_000
 _MAX_FLOAT16_WEIGHTS = 5_000_000
 
 
-def export_model(network: Network, card: Card, path: Path) -> None:
+def export_model(network: Network, card: Card, path: Path, samples: Sequence[Array]) -> None:
+    """`samples` are typical windows, on which the ranges of its integer graph are measured."""
     network = copy.deepcopy(network).cpu().eval()
     sizes = {0: torch.export.Dim("batch")}
     shape = (card.window, card.window)
@@ -47,7 +52,8 @@ def export_model(network: Network, card: Card, path: Path) -> None:
     _drop_zero_biases(graph.graph)
     weight_count = sum(parameter.numel() for parameter in network.parameters())
     _compress_kernels(graph.graph, in_bytes=weight_count > _MAX_FLOAT16_WEIGHTS)
-    write_model(graph, card, path)
+    model = calibrated(Model(card, path, graph.SerializeToString()), samples)
+    write_model(model.graph(), card, path)
 
 
 def _drop_debug_notes(graph: onnx.GraphProto) -> None:
@@ -67,12 +73,7 @@ def _drop_zero_biases(graph: onnx.GraphProto) -> None:
     for node in graph.node:
         if node.op_type in ("Conv", "ConvTranspose") and expanded.intersection(node.input[2:]):
             del node.input[2]
-    needed = {output.name for output in graph.output}
-    for position, node in reversed(list(enumerate(graph.node))):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-        else:
-            del graph.node[position]
+    drop_unused(graph, tensors_too=False)
 
 
 def _compress_kernels(graph: onnx.GraphProto, in_bytes: bool) -> None:

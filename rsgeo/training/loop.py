@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
@@ -49,6 +50,7 @@ def fit(
     checkpoint: Path,
     report: Callable[[float, History], None],
     team: Team,
+    pool: Executor,
 ) -> None:
     """Train until the schedule ends, leaving the best validated weights in `state.best`."""
     history = state.history
@@ -63,7 +65,7 @@ def fit(
         warm_up = min(1, max((history.step + 1) / _WARM_UP_STEPS, done * 10))
         state.set_rate(schedule.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2)
         state.objective.share_done = done
-        losses.append(_step(state, loss_of, *batches.at(history.step, team.rank)))
+        losses.append(_step(state, loss_of, *batches.at(history.step, team.rank, pool)))
         if not team.leads:
             continue
         history.seconds += min(time.monotonic() - started, _LONGEST_STEP_SECONDS)
@@ -101,7 +103,7 @@ def validate(state: TrainingState, pack: Pack, loss: float | None) -> None:
     for chips in _alike_together(map(pack.chip, _validation_numbers(state, pack))):
         padding = [(0, -side % multiple) for side in chips[0].labels.shape]
         images = np.pad([chip.image for chip in chips], [(0, 0), *padding, (0, 0)])
-        with _mixed_precision(device):
+        with mixed_precision(device):
             outputs = state.average(torch.from_numpy(images).permute(0, 3, 1, 2).to(device))
         for chip, output in zip(chips, outputs.contiguous().cpu().numpy(), strict=True):
             tallies[chip.place].append(objective.tally(output, chip))
@@ -136,12 +138,12 @@ class _Loss(nn.Module):
         self._teach = state.teacher.raw if state.teacher else None
 
     def forward(self, images: Tensor, targets: Tensor) -> Tensor:
-        with _mixed_precision(images.device):
+        with mixed_precision(images.device):
             raw = self.network.raw(images)
         loss: Tensor = self.objective(raw, targets)
         if not self._teach:
             return loss
-        with torch.no_grad(), _mixed_precision(images.device):
+        with torch.no_grad(), mixed_precision(images.device):
             taught = self._teach(images[::_TAUGHT_ONE_IN])
         return loss + self.objective.imitation(raw[::_TAUGHT_ONE_IN], taught)
 
@@ -160,7 +162,7 @@ def _step(state: TrainingState, loss_of: nn.Module, images: Tensor, targets: Ten
     return float(value)
 
 
-def _mixed_precision(device: torch.device) -> torch.autocast:
+def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is far slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from rsgeo.errors import DataError, ModelError
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
 from rsgeo.nets.factory import Network, adapt_network, inherit_backbone, load_network
+from rsgeo.training.batches import typical_windows
 from rsgeo.training.curve import draw_curve
 from rsgeo.training.export import export_model
 from rsgeo.training.loop import Schedule, fit, validate
@@ -51,12 +53,12 @@ def train(
     identity = f"{run.identity} {models}".encode()
     work = output.with_name(f"{output.name}.training") / hashlib.sha256(identity).hexdigest()[:12]
     checkpoint = work / "checkpoint.safetensors"
-    with run.team.assembled(run.device):
+    with run.team.assembled(run.device), ThreadPoolExecutor(run.threads) as pool:
         if not run.team.leads:
             run.team.leaders()  # until the leader has packed the data and fetched the weights
             state = _start(run, checkpoint)
             with _open_pack(run.card, data, work) as pack:
-                fit(state, pack, run.schedule, checkpoint, report, run.team)
+                fit(state, pack, run.schedule, checkpoint, report, run.team, pool)
             return state.history
         with _work_folder(work, checkpoint):
             state = _start(run, checkpoint)
@@ -64,20 +66,21 @@ def train(
                 run.team.leaders()
                 if run.parent and not state.history.validations:
                     validate(state, pack, None)  # so that the result is never worse than the parent
-                fit(state, pack, run.schedule, checkpoint, report, run.team)
-            _export(run, state, output, curve)
+                fit(state, pack, run.schedule, checkpoint, report, run.team, pool)
+                _export(run, state, pack, output, curve)
             checkpoint.unlink()
     return state.history
 
 
-def _export(run: Run, state: TrainingState, output: Path, curve: Path) -> None:
+def _export(run: Run, state: TrainingState, pack: Pack, output: Path, curve: Path) -> None:
     history, name = state.history, run.objective.score_name
     scores = {
         f"{key.removeprefix('score/')} val": {name: round(value, 4)}
         for key, value in history.best.items()
         if key.startswith("score/")
     }
-    export_model(state.best, replace(run.card, scores=scores, **history.calibration), output)
+    card = replace(run.card, scores=scores, **history.calibration)
+    export_model(state.best, card, output, typical_windows(pack, run.objective))
     draw_curve(history, name, curve)
 
 

@@ -78,7 +78,7 @@ def one_great_block():
 @pytest.mark.parametrize("command", ["roads", "count", "classify", "info"])
 @pytest.mark.parametrize("mend", UNUSABLE)
 def test_an_unusable_raster_is_refused_with_what_mends_it(command, mend, monkeypatch):
-    monkeypatch.setattr(OnnxRuntime, "__call__", None)
+    monkeypatch.setattr(OnnxRuntime, "predict", None)
     assert mend in refusal(command, UNUSABLE[mend](), *["-o", "o.gpkg"] * (command != "info"))
     assert listing() == ["a.tif"]
 

@@ -55,8 +55,8 @@ def test_a_constant_network_gives_a_constant_field(shape, monkeypatch):
 
 
 class _Constant(Mirror):
-    def __call__(self, windows):
-        return np.full_like(super().__call__(windows), 0.7)
+    def predict(self, windows):
+        return np.full_like(super().predict(windows), 0.7)
 
 
 def test_workers_batches_and_blocks_change_nothing_and_no_window_runs_twice(monkeypatch):

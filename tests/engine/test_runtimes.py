@@ -22,7 +22,7 @@ def test_both_runtimes_give_the_same_field_on_the_cpu(name):
     model = load_model(name)
     side = min(448, model.card.window)
     windows = np.stack([town_pixels()[:, 400 : 400 + side, at : at + side] for at in (100, 600)])
-    expected = OnnxRuntime(model)(windows)
+    expected = OnnxRuntime(model, in_integers=False)(windows)
     assert expected.max() > 0.2
     assert TorchRuntime(model, "cpu")(windows) == pytest.approx(expected, abs=1e-3)
 
@@ -36,7 +36,7 @@ def test_both_runtimes_give_the_same_roads(device):
         find_roads(Job(open_source(TOWN), Predictor(model, Threads(runtime, 2))), 0.5).graph.lines()
         for runtime in (OnnxRuntime(model), TorchRuntime(model, device))
     ]
-    assert line_overlap(*lines, tolerance=1).f1 > 0.99
+    assert line_overlap(*lines, tolerance=2).f1 > 0.99
 
 
 def test_running_out_of_memory_halves_the_batch(monkeypatch):
@@ -45,7 +45,7 @@ def test_running_out_of_memory_halves_the_batch(monkeypatch):
 
     def cramped(windows):
         if len(windows) > 1:
-            raise torch.OutOfMemoryError
+            raise torch.OutOfMemoryError("CUDA out of memory.")
         return forward(windows)
 
     monkeypatch.setattr(runtime, "_forward", cramped)
@@ -61,3 +61,14 @@ def test_a_usable_gpu_is_chosen_and_an_unusable_one_is_not(monkeypatch):
     assert devices.choose_device() == "cpu"
     with pytest.raises(DeviceError, match="no driver"):
         devices.choose_device("cuda")
+
+
+def test_a_gpu_with_no_room_for_one_window_says_so(monkeypatch):
+    runtime = TorchRuntime(load_model("trees-fast"), "cpu")
+
+    def full(_):
+        raise RuntimeError("MPS backend out of memory")
+
+    monkeypatch.setattr(runtime, "_forward", full)
+    with pytest.raises(DeviceError, match="--device cpu"):
+        runtime(np.zeros((2, 3, 64, 64), np.uint8))

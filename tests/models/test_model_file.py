@@ -6,12 +6,12 @@ import pytest
 
 from rsgeo.errors import ModelError
 from rsgeo.models.catalogue import load_model, shipped_models
-from rsgeo.models.file import CARD_KEY
+from rsgeo.models.file import CARD_KEY, read_note
 
 
 def altered(**changes):
     graph = load_model("roads-fast").graph()
-    card = json.loads(graph.metadata_props[0].value) | changes
+    card = json.loads(read_note(graph, CARD_KEY)) | changes
     onnx.helper.set_model_props(graph, {CARD_KEY: json.dumps(card)})
     return graph
 

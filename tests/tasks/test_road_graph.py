@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsgeo.engine import blocks
+from rsgeo.labels.roads import fill_holes
 from rsgeo.tasks.roads.chains import order_chains
 from rsgeo.tasks.roads.find import find_roads
 from rsgeo.tasks.roads.layers import node_layer, road_layer
@@ -120,3 +121,11 @@ def test_chains_use_each_edge_once_and_stop_only_at_junctions(edges):
         assert (starts[1:] == stops[:-1]).all()
         assert all(degree[node] == 2 for node in starts[1:])
         assert starts[0] == stops[-1] or 2 not in (degree[starts[0]], degree[stops[-1]])
+
+
+@settings(max_examples=40)
+@given(st.integers(1, 8), st.integers(1, 8), st.integers(0, 4), st.integers(2, 60))
+def test_a_hole_is_filled_if_it_has_fewer_pixels_than_the_limit(height, width, at, limit):
+    mask = np.ones((14, 14), bool)
+    mask[at : at + height, at : at + width] = False
+    assert np.array_equal(fill_holes(mask, limit), mask | (height * width < limit))

@@ -6,7 +6,6 @@ import numpy as np
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Piece
 from rsgeo.tasks.classify.legend import Legend
-from rsgeo.tasks.footprints import footprint
 
 EXPLANATION_SIDE = 28  # pixels a cell
 
@@ -23,13 +22,13 @@ def share_shown(shown: Array, factor: int) -> Array:
     return cv2.resize(shown.astype(np.float32), size, interpolation=cv2.INTER_AREA)
 
 
-def label_cells(legend: Legend, side: int, gsd: float, explain: bool, block: Block) -> Piece:
+def label_cells(legend: Legend, side: int, explain: bool, block: Block) -> Piece:
     """`side` is a cell's, in grid pixels."""
     across = side // block.stride
     cover = _as_cells(share_shown(block.shown, block.stride) * block.patch.valid, across)
     rows, columns = np.nonzero(cover.any(axis=(2, 3)))
     evidence = _as_cells(block.patch.values, across)[:, rows, columns].swapaxes(0, 1)
-    piece = legend.rank(mean_evidence(evidence, cover[rows, columns])) | footprint(block, gsd)
+    piece = legend.rank(mean_evidence(evidence, cover[rows, columns]))
     piece["places"] = np.column_stack(
         [rows + block.box.top // side, columns + block.box.left // side]
     )

@@ -15,7 +15,7 @@ from rsgeo.errors import RasterError
 from rsgeo.labels.options import DataOptions
 from rsgeo.models.card import Card
 from rsgeo.raster.inputs import Inputs, expand_inputs, relative_names
-from rsgeo.raster.opening import RasterInput, reading
+from rsgeo.raster.opening import RasterInput
 from rsgeo.raster.reader import Pixels
 from rsgeo.raster.scenes import read_chip
 from rsgeo.tasks.classify.cells import mean_evidence, share_shown
@@ -64,8 +64,7 @@ def label_chips(
                 f"{source.name} is over {MAX_CHIP_SIDE:,} pixels wide, too large to be one scene. "
                 "Write a grid of it instead, with -o scenes.gpkg."
             )
-        with reading(source.name):
-            return read_chip(source, card.window)
+        return read_chip(source, card.window)
 
     chips, rows = expand_inputs(inputs), []
     for logits in picture_logits(map(read, chips), card, threads):

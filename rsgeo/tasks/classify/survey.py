@@ -106,7 +106,8 @@ class SceneSurvey:
                 f"A cell of {self.cell:g} m is only {self.cell / pixel:.0f} pixels of "
                 f"{source.name} wide. Give --cell {math.ceil(smallest)} or more."
             )
-        self.job = Job(source, predictor, reader=open_cells(source, self.cell, card.window, aoi))
+        reader = open_cells(source, self.cell, card.window, aoi)
+        self.job = Job(source, predictor, reader=reader, with_footprints=bool(zones))
         self.zones = Zones(zones, self.job.grid) if zones else None
         self.explanation_grid = self.job.grid.coarsened(card.window // EXPLANATION_SIDE)
         self.provenance = legend.settings | provenance(
@@ -122,7 +123,7 @@ class SceneSurvey:
             if on_explanation:
                 on_explanation(box.coarsened(side // EXPLANATION_SIDE), piece.pop("explanation"))
 
-        decode = partial(label_cells, self.legend, side, self.job.grid.gsd, bool(on_explanation))
+        decode = partial(label_cells, self.legend, side, bool(on_explanation))
         pieces = self.job.run(decode, 0, watch, spill)
         names = ("places", "covered", "best", "scores", "group")
         columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in names}

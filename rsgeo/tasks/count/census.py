@@ -36,7 +36,12 @@ class Census:
         zones: str | os.PathLike[str] | None,
     ) -> None:
         chosen = fine_enough(offered, source, required=all_required)
-        self.jobs = [Job(source, compute.start(choice.model), aoi) for choice in chosen]
+        self.jobs = [
+            Job(
+                source, compute.start(choice.model), aoi, with_footprints=bool(zones and not number)
+            )
+            for number, choice in enumerate(chosen)
+        ]
         self.zones = Zones(zones, self.grid) if zones else None
         self._thresholds = [
             {name: job.predictor.threshold(name, threshold) for name in choice.classes}

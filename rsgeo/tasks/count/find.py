@@ -12,7 +12,7 @@ from rsgeo.models.card import Card
 from rsgeo.raster.grid import Box, Grid
 from rsgeo.tasks.count.peaks import Peaks, density, find_peaks
 from rsgeo.tasks.count.regrid import regrid
-from rsgeo.tasks.footprints import footprint, footprints
+from rsgeo.tasks.footprints import footprints
 from rsgeo.tasks.job import Job, Watch
 
 _HALO_SIGMAS = 4
@@ -80,7 +80,7 @@ def _decode(
         density(patch.values[card.classes.index(name)], card, name, pixel_m, card.thresholds[name])
         for name in thresholds
     ]
-    piece = vars(peaks) | footprint(block, grid.gsd)
+    piece = dict(vars(peaks))
     piece["sums"] = np.array([values[core].sum(dtype=np.float64) for values in densities])
     if density_grid:
         moved = [regrid(values, block, grid, density_grid) for values in densities]

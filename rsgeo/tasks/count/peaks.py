@@ -36,15 +36,10 @@ def find_peaks(heat: Array, card: Card, pixel_m: float, thresholds: Array) -> Pe
             for plane, sigma in zip(heat, sigmas, strict=True)
         ]
     )
-    hottest = smooth.max(axis=0)
     found = []
     for number, (plane, sigma) in enumerate(zip(smooth, sigmas, strict=True)):
         reach = max(1, int(0.75 * sigma))
-        around = np.ones((2 * reach + 1,) * 2, np.uint8)
-        is_peak = (plane >= thresholds[number]) & (plane >= cv2.dilate(hottest, around))
-        # Of equal neighbours only the first is a peak.
-        around.ravel()[around.size // 2 :] = 0
-        rows, columns = np.nonzero(is_peak & (plane > cv2.dilate(plane, around)))
+        rows, columns = _maxima(plane, smooth, thresholds[number], reach)
         xs = columns + 0.5 + _summit(plane.T, columns, rows)
         ys = rows + 0.5 + _summit(plane, rows, columns)
         found.append(np.column_stack([xs, ys, np.full(len(xs), number), plane[rows, columns]]))
@@ -56,8 +51,24 @@ def density(heat: Array, card: Card, name: str, pixel_m: float, threshold: float
     """Objects per pixel."""
     settings = card.class_settings[name]
     one_object = 2 * math.pi * (settings["sigma_m"] / pixel_m) ** 2
-    above = heat * (heat > threshold * _FLOOR_SHARE_OF_THRESHOLD)
-    return above * np.float32(settings["density_gain"] / one_object)
+    above = cv2.threshold(heat, threshold * _FLOOR_SHARE_OF_THRESHOLD, 0, cv2.THRESH_TOZERO)[1]
+    return np.multiply(above, np.float32(settings["density_gain"] / one_object), out=above)
+
+
+def _maxima(plane: Array, planes: Array, threshold: float, reach: int) -> tuple[Array, Array]:
+    """The pixels that nothing within `reach` outdoes, in any plane. Of equals, the first."""
+    (height, width), flat = plane.shape, plane.ravel()
+    # Few pixels pass the threshold and their own row, so only those are looked at closely.
+    hot = np.flatnonzero(flat >= threshold)
+    for step, last in ((-1, 0), (1, width - 1)):
+        hot = hot[(flat[hot] >= flat.take(hot + step, mode="clip")) | (hot % width == last)]
+    down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
+    rows, columns = np.divmod(hot[:, None], width)
+    around = (rows + down).clip(0, height - 1) * width + (columns + across).clip(0, width - 1)
+    own = flat[hot, None]
+    is_peak = (planes.reshape(len(planes), -1)[:, around] <= own).all(axis=(0, 2))
+    is_peak &= ~((flat[around] == own) & (around < hot[:, None])).any(axis=1)
+    return rows[is_peak, 0], columns[is_peak, 0]
 
 
 def _summit(plane: Array, rows: Array, columns: Array) -> Array:

@@ -58,7 +58,7 @@ def score_example(
     example: Example, predictor: Predictor, threshold: float, options: DataOptions
 ) -> RoadScores:
     source = options.open(example.image)
-    job = Job(source, predictor, options.aoi)
+    job = Job(source, predictor, options.aoi, with_footprints=False)
     grid = job.grid
     if grid.box.area > MAX_PIXELS:
         raise DataError(

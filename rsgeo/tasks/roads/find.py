@@ -9,7 +9,7 @@ import numpy as np
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Piece
 from rsgeo.raster.grid import Box
-from rsgeo.tasks.footprints import footprint, footprints
+from rsgeo.tasks.footprints import footprints
 from rsgeo.tasks.job import Job, Watch
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.join import join_pieces
@@ -45,7 +45,7 @@ def find_roads(
 
 def _decode(gsd: float, threshold: float, with_probability: bool, block: Block) -> Piece:
     graph = trace_block(block, gsd, threshold)
-    piece = {name: getattr(graph, name) for name in _COLUMNS} | footprint(block, gsd)
+    piece = {name: getattr(graph, name) for name in _COLUMNS}
     if with_probability:
         # Rounding leaves plain zeros off the roads, which a mask file compresses to nothing.
         level = block.on_grid() * _LEVELS + 0.5

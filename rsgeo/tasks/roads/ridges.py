@@ -43,10 +43,12 @@ def _run_out(probability: Array, valid: Array) -> Array:
     """Continue the field a little past the imagery, since thinning shortens a road's ends."""
     if valid.all():
         return probability
-    filled, known = probability.copy(), valid.astype(np.float32)
+    filled, known = np.pad(probability, 1), np.pad(valid, 1).view(np.uint8)
+    inner = np.pad(np.ones_like(known[1:-1, 1:-1]), 1)
+    nearby = (np.arange(-1, 2)[:, None] * known.shape[1] + np.arange(-1, 2)).ravel()
     for _ in range(_RUN_OUT_PIXELS):
-        share = cv2.blur(known, (3, 3))
-        rim = (share > 0.01) & (known == 0)
-        filled[rim] = cv2.blur(filled, (3, 3))[rim] / share[rim]
-        known[rim] = 1
-    return filled
+        rim = np.flatnonzero(cv2.dilate(known, np.ones((3, 3), np.uint8)) * inner > known)
+        around = rim[:, None] + nearby
+        filled.flat[rim] = filled.take(around).sum(axis=1) / known.take(around).sum(axis=1)
+        known.flat[rim] = 1
+    return filled[1:-1, 1:-1].copy()

@@ -36,7 +36,7 @@ class RoadSurvey:
         against: str | os.PathLike[str] | None,
         tolerance: float,
     ) -> None:
-        self.job = Job(source, predictor, aoi)
+        self.job = Job(source, predictor, aoi, with_footprints=bool(zones or against))
         self.mask_grid = self.job.grid.cropped(self.job.grid.inner)
         self._threshold = predictor.threshold("road", threshold)
         self._zones = Zones(zones, self.job.grid) if zones else None

@@ -23,7 +23,8 @@ def trace(
     """
     width = box.shape[1]
     on, weight, shown = skeleton.ravel(), probability.ravel(), valid.ravel()
-    rows, columns = np.nonzero(skeleton[core.grown(1).within(box)])
+    near = skeleton[core.grown(1).within(box)]
+    rows, columns = np.divmod(np.flatnonzero(near), near.shape[1])
     rows, columns = rows + core.top - 1, columns + core.left - 1
     pixels = (rows - box.top) * width + columns - box.left
     moves = np.array([(0, 1), (1, 0), (1, 1), (1, -1), (0, -1), (-1, 0), (-1, -1), (-1, 1)])

@@ -1,6 +1,7 @@
 """What a scene network is trained towards."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -39,6 +40,11 @@ class SceneObjective(Objective):
         self._small_until = _SHARE_WITH_SMALL_CROPS * starts_small
         self.register_buffer("doubt", torch.ones(_REMEMBERED_CHIPS))
 
+    @cached_property
+    def _doubt_on_host(self) -> Array:
+        """Asking a GPU for each crop's would make the next batch wait for this step."""
+        return self.doubt.cpu().numpy()
+
     def chances(self, entries: list[Entry]) -> Array:
         """A class's share grows with the root of its size, so that rare classes are heard."""
         classes = np.argmax([entry.objects for entry in entries], axis=1)
@@ -46,7 +52,7 @@ class SceneObjective(Objective):
 
     def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array] | None:
         slot = chip.number % _REMEMBERED_CHIPS
-        if random.random() > _MIN_CHANCE + 2 * float(self.doubt[slot]):
+        if random.random() > _MIN_CHANCE + 2 * self._doubt_on_host[slot]:
             return None
         is_small = self.share_done < self._small_until
         side = self.card.window * 4 // 5 if is_small else self.card.window
@@ -65,6 +71,7 @@ class SceneObjective(Objective):
         logits, (classes, slots) = raw.mean((2, 3)), targets.unbind(1)
         right = logits.detach().softmax(1).gather(1, classes[:, None])[:, 0]
         self.doubt[slots] = 0.25 * self.doubt[slots] + 0.75 * (1 - right)
+        self._doubt_on_host = self.doubt.cpu().numpy()
         return functional.cross_entropy(logits, classes, label_smoothing=_SMOOTHING)
 
     def imitation(self, raw: Tensor, taught: Tensor) -> Tensor:
