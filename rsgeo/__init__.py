@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from rsgeo.tasks.count.api import count_objects
     from rsgeo.tasks.roads.api import extract_roads
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "RsgeoError",
     "__version__",

@@ -117,9 +117,8 @@ class Field:
 
     def _around_imagery(self, window: Box, shown: Array) -> Box:
         """The least of the window that the network takes, so a collar costs and changes nothing."""
-        left, top, width, height = cv2.boundingRect(shown.view(np.uint8))
         multiple = self._card.size_multiple
-        tight = Box(top, left, top + height, left + width).coarsened(multiple).scaled(multiple)
+        tight = Box.around(shown).coarsened(multiple).scaled(multiple)
         return tight.moved(window.top, window.left)
 
     def _patch(self, seen: Box, output: OnDevice, shown: Array) -> Patch:

@@ -45,7 +45,7 @@ class Editor:
             return np.frombuffer(tensor.raw_data, _DTYPES[tensor.data_type]).reshape(tensor.dims)
         node = self.makers[name]
         if node.op_type == "Squeeze":  # of a 1 by 1 kernel
-            return self.constant(node.input[0])[..., 0, 0]
+            return self.constant(node.input[0]).squeeze()
         first, *others = map(self.constant, node.input)
         if node.op_type == "Transpose":
             return first.transpose(self.attribute(node, "perm").ints)

@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+RARE_CLASS_BIAS = -4.0  # a head starts by saying that nothing is there
+
 
 class Body(nn.Module):
     """Has a pretrained `stem` and `stages`, and a `head` whose outputs are grouped by class."""

@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rsgeo.nets.backbones import MOBILENET_CREDIT, mobilenet
-from rsgeo.nets.body import Body
+from rsgeo.nets.body import RARE_CLASS_BIAS, Body
 
 _STAGE_CHANNELS = (32, 64, 96, 128)  # at strides 4, 8, 16 and 32
-_RARE_CLASS_BIAS = -4.0
 
 
 def _convolution(channels: int, dilation: int = 1) -> nn.Sequential:
@@ -62,7 +61,7 @@ class Compact(Body):
         )
         self.levels = nn.ModuleList(_Level(*level) for level in zip(widths, dilations, strict=True))
         self.head = nn.Conv2d(widths[0], 4 * classes, 3, padding=1)
-        self.head.get_parameter("bias").data.fill_(_RARE_CLASS_BIAS)
+        self.head.get_parameter("bias").data.fill_(RARE_CLASS_BIAS)
 
     def forward(self, image: Tensor) -> Tensor:
         features = self.stem(image)

@@ -9,12 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rsgeo.nets.backbones import SWIN_CHANNELS, SWIN_CREDIT, swin
-from rsgeo.nets.body import Body
+from rsgeo.nets.body import RARE_CLASS_BIAS, Body
 
 FUSIONS = ("aff", "add")
 _DEPTHS = (2, 2, 2, 2)
 _REDUCTION = 4
-_RARE_CLASS_BIAS = -4.0
 
 
 class _Pointwise(nn.Conv2d):
@@ -103,7 +102,7 @@ class DBSwinT(Body):
             )
         )
         self.head = nn.ConvTranspose2d(widths[-1], classes, 4, 2, 1)
-        self.head.get_parameter("bias").data.fill_(_RARE_CLASS_BIAS)
+        self.head.get_parameter("bias").data.fill_(RARE_CLASS_BIAS)
 
     def forward(self, image: Tensor) -> Tensor:
         skips = self._encoded(image, 0)

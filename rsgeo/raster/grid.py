@@ -22,6 +22,12 @@ class Box:
     bottom: int
     right: int
 
+    @staticmethod
+    def around(mask: Array) -> "Box":
+        """The least box that holds every pixel that is not zero."""
+        rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
+        return Box(rows[0], columns[0], rows[-1] + 1, columns[-1] + 1)
+
     @property
     def shape(self) -> tuple[int, int]:
         return max(0, self.bottom - self.top), max(0, self.right - self.left)

@@ -39,8 +39,8 @@ def with_blanks_filled(pixels: Pixels) -> Pixels:
     mean = pixels.rgb[:, pixels.valid].mean(axis=1).round().astype(np.uint8)
     rgb = np.where(pixels.valid, pixels.rgb, mean[:, None, None])
     if pixels.valid.mean() < _SLIVER:
-        left, top, width, height = cv2.boundingRect(pixels.valid.view(np.uint8))
-        rows, columns = pixels.valid.shape
-        margins = [(0, 0), (top, rows - top - height), (left, columns - left - width)]
-        rgb = np.pad(rgb[:, top : top + height, left : left + width], margins, "symmetric")
+        seen, whole = Box.around(pixels.valid), Box(0, 0, *pixels.valid.shape)
+        after = whole.bottom - seen.bottom, whole.right - seen.right
+        margins = [(0, 0), (seen.top, after[0]), (seen.left, after[1])]
+        rgb = np.pad(rgb[:, *seen.within(whole)], margins, "symmetric")
     return Pixels(rgb, pixels.valid)

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 
-import cv2
 import numpy as np
 import shapely
 
@@ -64,8 +63,7 @@ def _trimmed_chips(
         with suppress(AoiMissesError):
             for chip in cut(example):
                 if np.count_nonzero(chip.labels) >= _MIN_LABELLED_PIXELS:
-                    left, top, width, height = cv2.boundingRect(chip.labels)
-                    chip = chip.part(top, left, top + height, left + width)
+                    chip = chip.part(*astuple(Box.around(chip.labels)))
                     yield replace(chip, place=names[example.place], split=example.split or "train")
 
 

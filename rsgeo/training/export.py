@@ -12,11 +12,13 @@ import torch
 from onnx.helper import make_node
 
 from rsgeo.arrays import Array
+from rsgeo.extras import missing_modules
 from rsgeo.models.card import Card
 from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, SCALE_SUFFIX, Model, write_model
 from rsgeo.models.graph_editing import drop_unused
 from rsgeo.nets.factory import Network
-from rsgeo.training.ranges import calibrated
+
+log = logging.getLogger(__name__)
 
 _OPSET = 20  # the first with GELU
 _MIN_INT8_WEIGHTS = 20_000
@@ -52,8 +54,13 @@ def export_model(network: Network, card: Card, path: Path, samples: Sequence[Arr
     _drop_zero_biases(graph.graph)
     weight_count = sum(parameter.numel() for parameter in network.parameters())
     _compress_kernels(graph.graph, in_bytes=weight_count > _MAX_FLOAT16_WEIGHTS)
-    model = calibrated(Model(card, path, graph.SerializeToString()), samples)
-    write_model(model.graph(), card, path)
+    if missing_modules(("onnxruntime",)):  # a training host may have no more than PyTorch needs
+        log.info("Without onnxruntime here, a compact model can't be made to run in integers.")
+    else:
+        from rsgeo.training.ranges import calibrated
+
+        graph = calibrated(Model(card, path, graph.SerializeToString()), samples).graph()
+    write_model(graph, card, path)
 
 
 def _drop_debug_notes(graph: onnx.GraphProto) -> None:

@@ -102,6 +102,7 @@ def test_a_pack_trains_within_its_time_budget_on_a_host_without_gdal():
         assert np.sum([entry.objects for entry in pack.entries], axis=0).min() > 50
     without_gdal = (
         "import sys; sys.modules.update(rasterio=None, shapely=None, pyogrio=None);"
+        "sys.modules.update(onnxruntime=None);"
         "from rsgeo.cli.main import main; main()"
     )
     words = [
