@@ -21,7 +21,8 @@ from rsgeo.training.loop import mixed_precision
 
 _TEST_PLACES = ("long_beach_1", "riverside_1")  # the tests' NAIP rasters show these
 _SEEN_SIDE = 224
-_ROAD, _BACKGROUND, _NODATA = 0.5, 0.2, 128
+_MIN_ROAD_PIXELS = 400
+_ROAD, _BACKGROUND, _NODATA = 0.5, 0.2, 1
 
 
 def probability(network, rgb, gsd, turns):
@@ -33,6 +34,13 @@ def probability(network, rgb, gsd, turns):
         field = network(torch.from_numpy(seen)[None].permute(0, 3, 1, 2))[0, 0].numpy()
     inside = slice(margin // 2, (margin + side) // 2)
     return np.rot90(cv2.resize(field[inside, inside], rgb.shape[:2]), -turns)
+
+
+def mask_of(mean):
+    _, parts, stats, _ = cv2.connectedComponentsWithStats((mean > _ROAD).view(np.uint8))
+    is_road = (mean > _ROAD) & (stats[parts, cv2.CC_STAT_AREA] >= _MIN_ROAD_PIXELS)
+    is_verge = cv2.dilate(is_road.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    return np.select([is_road, is_verge | (mean < _BACKGROUND)], [255, 0], _NODATA)
 
 
 def main(images: Path, out: Path, models: list[str]) -> None:
@@ -51,9 +59,7 @@ def main(images: Path, out: Path, models: list[str]) -> None:
             for turns, (_, rgb) in enumerate((years * 3)[:3])
             for network in networks
         ]
-        mean = np.mean(answers, axis=0)
-        is_verge = cv2.dilate((mean > _ROAD).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
-        mask = np.select([mean > _ROAD, is_verge | (mean < _BACKGROUND)], [255, 0], _NODATA)
+        mask = mask_of(np.mean(answers, axis=0))
         profile = {"crs": crs, "transform": transform, "dtype": "uint8", "nodata": _NODATA}
         for image, _ in years:
             (out / "train" / "images" / image.name).symlink_to(image.resolve())

@@ -9,11 +9,16 @@ from rsgeo.errors import DataError
 from rsgeo.raster.bands import Bands
 from rsgeo.raster.georeference import locate
 from rsgeo.raster.opening import opened
+from rsgeo.raster.reader import GridReader
 from rsgeo.raster.source import Source
 from rsgeo.raster.stretch import Stretch
 from rsgeo.raster.validity import Validity
 
 _SAMPLE_SIDE = 2048
+
+
+class MaskReader(GridReader):
+    min_hole = 1  # in a mask even a speck of nodata is meant, and its value is no label
 
 
 def mask_source(path: Path, image: Source) -> Source:

@@ -14,11 +14,10 @@ from rsgeo.errors import DataError
 from rsgeo.labels.annotations import UNNAMED, read_annotations
 from rsgeo.labels.classes import class_name
 from rsgeo.labels.examples import Example, for_folder, is_vector
-from rsgeo.labels.masks import mask_source
+from rsgeo.labels.masks import MaskReader, mask_source
 from rsgeo.labels.options import DataOptions
 from rsgeo.raster.georeference import transform_points
 from rsgeo.raster.grid import Grid
-from rsgeo.raster.reader import GridReader
 from rsgeo.raster.source import Source
 from rsgeo.raster.vectors import read_objects
 
@@ -115,7 +114,7 @@ def _blobs(mask: Source, grid: Grid) -> tuple[Array, Array]:
     if grid.box.area > MAX_MASK_PIXELS:
         raise DataError(f"{mask.name} is too large a mask. Cut it into tiles, or use --aoi.")
     covered = np.zeros(grid.box.shape, np.uint8)
-    with GridReader(mask, grid) as reader:
+    with MaskReader(mask, grid) as reader:
         for box in grid.box.tiles(2048, 2048):
             # Stricter than half, so that resampling does not close the gaps between neighbours.
             covered[box.within(grid.box)] = reader.read(box).rgb.max(axis=0) > 200

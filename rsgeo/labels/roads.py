@@ -10,7 +10,7 @@ import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.labels.examples import is_vector
-from rsgeo.labels.masks import mask_source
+from rsgeo.labels.masks import MaskReader, mask_source
 from rsgeo.raster.grid import Box, Grid
 from rsgeo.raster.reader import GridReader, burn
 from rsgeo.raster.source import Source
@@ -53,7 +53,7 @@ def open_labels(
     if is_vector(path):
         yield LineLabels(read_shapes(path, "LineString", layer).on_grid(grid), grid)
     else:
-        with GridReader(mask_source(path, image), grid) as reader:
+        with MaskReader(mask_source(path, image), grid) as reader:
             yield MaskLabels(reader)
 
 

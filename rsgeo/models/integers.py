@@ -18,7 +18,7 @@ from rsgeo.models.graph_editing import Editor
 
 _CONTRIB = "com.microsoft"  # ONNX Runtime's own operators
 # Without VNNI, x86 adds pairs of products in 16 bits, which weights of a full byte overflow.
-_LARGEST_WEIGHT = 63
+LARGEST_WEIGHT = 63
 # ONNX Runtime's quick convolution takes inputs in fours and outputs in sixteens.
 _INPUT_MULTIPLE, _OUTPUT_MULTIPLE = 4, 16
 
@@ -185,6 +185,6 @@ def _folded(editor: Editor, chain: list[Any]) -> tuple[Array, Array]:
 def _quantised(weights: Array) -> tuple[Array, Array]:
     """Integers, and a scale for each output."""
     rows = weights.reshape(len(weights), -1)
-    scales = np.maximum(np.maximum(rows.max(axis=1), -rows.min(axis=1)), 1e-5) / _LARGEST_WEIGHT
+    scales = np.maximum(np.maximum(rows.max(axis=1), -rows.min(axis=1)), 1e-5) / LARGEST_WEIGHT
     steps = rows / scales[:, None]
     return np.rint(steps, out=steps).astype(np.int8).reshape(weights.shape), scales

@@ -29,6 +29,8 @@ class Pixels:
 class GridReader:
     """Reads the imagery as it looks on the grid. `area`, in grid pixels, bounds what is valid."""
 
+    min_hole = _MIN_HOLE
+
     def __init__(self, source: Imagery, grid: Grid, area: shapely.Geometry | None = None) -> None:
         self.source, self.grid, self.area = source, grid, area
         self.tiles = Tiles(source, grid)
@@ -52,7 +54,7 @@ class GridReader:
             wanted = in_area[here] & ~valid[here]
             if wanted.any() and (found := self.tiles.resampler(number).read(part, pool)):
                 planes, inside = found
-                shown = wanted & inside & shown_pixels(planes[-1])
+                shown = wanted & inside & shown_pixels(planes[-1], self.min_hole)
                 if shown.all() and part == box and len(planes) == 4:
                     return Pixels(planes[:-1], shown)
                 valid[here] |= shown
@@ -66,8 +68,8 @@ class GridReader:
         return burn([part], box)
 
 
-def shown_pixels(validity_plane: Array) -> Array:
-    return ~wide_areas(validity_plane < 128, _MIN_HOLE)
+def shown_pixels(validity_plane: Array, min_hole: int = _MIN_HOLE) -> Array:
+    return ~wide_areas(validity_plane < 128, min_hole)
 
 
 def burn(geometries: list[shapely.Geometry], box: Box) -> Array:

@@ -16,6 +16,7 @@ from rsgeo.extras import missing_modules
 from rsgeo.models.card import Card
 from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, SCALE_SUFFIX, Model, write_model
 from rsgeo.models.graph_editing import drop_unused
+from rsgeo.models.integers import LARGEST_WEIGHT
 from rsgeo.nets.factory import Network
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,7 @@ def _drop_zero_biases(graph: onnx.GraphProto) -> None:
 def _compress_kernels(graph: onnx.GraphProto, in_bytes: bool) -> None:
     """Store kernels as float16, or as int8 with a scale per row. Small tensors stay float32.
 
-    This is storage only: ONNX Runtime widens them again when it loads the file.
+    The integers have the range that the CPU computes in, so that it need not round them again.
     """
     widened, nodes = {}, []
     for tensor in list(graph.initializer):
@@ -97,7 +98,7 @@ def _compress_kernels(graph: onnx.GraphProto, in_bytes: bool) -> None:
         nodes.append(make_node("Cast", [name], [widened[name]], to=onnx.TensorProto.FLOAT))
         if in_bytes and values.size > _MIN_INT8_WEIGHTS:
             rows = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
-            scale = np.maximum(rows, 1e-12) / np.float32(127)
+            scale = np.maximum(rows, 1e-12) / np.float32(LARGEST_WEIGHT)
             stored = np.rint(values / scale).astype(np.int8)
             graph.initializer.append(onnx.numpy_helper.from_array(scale, name + SCALE_SUFFIX))
             nodes.append(make_node("Mul", [widened[name], name + SCALE_SUFFIX], [f"{name}.scaled"]))

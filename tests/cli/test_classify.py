@@ -8,6 +8,7 @@ import pytest
 import rasterio
 import rasterio.shutil
 import shapely
+from affine import Affine
 from rasterio.vrt import WarpedVRT
 
 from rsgeo import classify_chips, classify_scenes
@@ -22,6 +23,7 @@ from tests.support import (
     rsgeo_json,
     town_pixels,
     write_picture,
+    write_raster,
 )
 
 WARDS = EXAMPLES / "town_wards.geojson"
@@ -86,3 +88,10 @@ def test_eval_scores_a_finished_layer_against_polygons():
     assert result["scores"]["s.gpkg"]["accuracy"] == 1 - 5 / len(truth)
     assert result["classes"]["Moon"] == {"scenes": 5, "precision": 0, "recall": 0, "f1": 0}
     assert Path("confusion.png").exists()
+
+
+def test_a_preview_of_cells_many_kilometres_wide_on_a_raster_in_degrees():
+    place = {"crs": "EPSG:4326", "transform": Affine(0.0002, 0, 16, 0, -0.0002, 48)}
+    write_raster("wide.tif", town_pixels()[:, :600, :600], **place)
+    rsgeo("classify", "wide.tif", "--cell", 4000, "-o", "a.gpkg", "--preview", "a.png")
+    assert Path("a.png").stat().st_size > 10_000

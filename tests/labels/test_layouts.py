@@ -75,6 +75,22 @@ def test_masks_may_use_any_value(value, nodata):
     assert (road == (mask > 0)).all() and known.all()
 
 
+def test_a_speck_of_nodata_in_a_mask_is_unknown_and_no_road():
+    source = open_source(write_raster("a.tif", IMAGE))
+    mask = np.zeros((100, 200), np.uint8)
+    mask[40:47], mask[70:72] = 1, 255
+    grid = ground_grid(source, 1.0)
+    with open_labels(write_raster("m.tif", mask, nodata=255), source, grid) as labels:
+        road, known = labels.read(grid.box)
+    assert (road == (mask == 1)).all() and (known == (mask != 255)).all()
+
+
+def test_a_list_beside_the_only_layer_is_not_taken_for_a_second_one():
+    for name in ("town.tif", "streets.gpkg", "flights.csv"):
+        write(f"data/{name}")
+    assert [example.labels.name for example in find_examples([Path("data")])] == ["streets.gpkg"]
+
+
 def test_a_mask_of_several_classes_is_refused():
     source = open_source(write_raster("a.tif", IMAGE))
     mask = write_picture("m.png", np.resize(np.arange(4, dtype=np.uint8), (100, 200)))

@@ -86,6 +86,28 @@ def test_only_a_short_faint_stretch_is_bridged(gap, lines):
     assert len(roads_of(picture)) == lines
 
 
+@pytest.mark.parametrize(("gap", "offset", "lines"), [(50, 0, 1), (90, 0, 2), (50, 40, 2)])
+def test_dead_ends_that_face_each_other_are_joined_and_the_score_shows_it(gap, offset, lines):
+    halves = [[(-20, 150), (150, 150)], [(150 + gap, 150 + offset), (420, 150 + offset)]]
+    roads, unbroken = roads_of(drawn(halves, SHAPE)), roads_of(drawn([ACROSS], SHAPE))
+    assert len(roads) == lines
+    assert (roads.score.min() < 0.92 * unbroken.score[0]) == (lines == 1)
+
+
+def test_facing_ends_are_not_joined_over_a_road_between_them():
+    halves = [[(-20, 150), (170, 150)], [(226, 150), (420, 150)]]
+    roads = roads_of(drawn([*halves, [(198, -20), (198, 320)]], SHAPE))
+    assert not any(roads.crosses(line).any() for line in roads.geometry)
+
+
+def test_a_paler_median_parts_two_carriageways():
+    picture = np.maximum(
+        drawn([ACROSS], SHAPE, width=14, value=205),
+        drawn([[(-20, y), (420, y)] for y in (143, 157)], SHAPE, value=250),
+    )
+    assert degrees(roads_of(picture)) == [1, 1, 1, 1]
+
+
 def test_nothing_gives_an_empty_layer():
     roads = roads_of(drawn([], SHAPE))
     assert list(roads) == ["from_node", "to_node", "length_m", "score", "geometry"]

@@ -1,6 +1,6 @@
 """A road graph as flat arrays, so that a country's worth is edited without Python loops."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -104,6 +104,10 @@ class Graph:
             moved.ids[self.tips] = ids
         return moved
 
+    def with_edges_of(self, other: "Graph") -> "Graph":
+        columns = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
+        return Graph(*map(np.concatenate, columns)).merged()
+
     def merged(self, pinned: Array | None = None) -> "Graph":
         """With edges joined wherever just two meet, but for at `pinned` vertices."""
         return self._chained(self.tips, pinned)
@@ -131,3 +135,11 @@ class Graph:
         if not len(self.sizes):
             return np.empty(0, object)
         return shapely.linestrings(self.xy, indices=self.edge_of)
+
+
+def shortest_at_both_ends(pairs: Array, lengths: Array) -> Array:
+    """The numbers of those (links, 2) pairs of nodes whose nodes have no shorter link."""
+    order = np.argsort(lengths.round(6), kind="stable")
+    rank, first = np.arange(len(pairs))[:, None], np.full(pairs.max(initial=0) + 1, len(pairs))
+    np.minimum.at(first, pairs[order], rank)
+    return order[(first[pairs[order]] == rank).all(axis=1)]

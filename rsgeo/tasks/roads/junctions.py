@@ -6,7 +6,7 @@ Thinning pulls a T junction towards its stem, and splits a crossroads into two f
 import numpy as np
 
 from rsgeo.arrays import Array
-from rsgeo.tasks.roads.graph import Graph
+from rsgeo.tasks.roads.graph import Graph, shortest_at_both_ends
 
 # A road's course into a junction is read between these distances from it.
 _NEAR_M, _FAR_M = 6.0, 18.0
@@ -64,10 +64,7 @@ def _links_to_fuse(graph: Graph, longest: float) -> Array:
     aim_at_one &= np.linalg.norm(crossing - middle, axis=1) < _MAX_MOVE_M
     links = links[aim_at_one | (graph.lengths[links] < _ALWAYS_ONE_M)]
     # Each junction takes part once, in its shortest link, so that no chain of them collapses.
-    links = links[np.argsort(graph.lengths[links].round(6), kind="stable")]
-    first = np.full(nodes.max() + 1, len(links))
-    np.minimum.at(first, nodes[links], np.arange(len(links))[:, None])
-    return links[(first[nodes[links]] == np.arange(len(links))[:, None]).all(axis=1)]
+    return links[shortest_at_both_ends(nodes[links], graph.lengths[links])]
 
 
 def _courses(graph: Graph) -> Array:

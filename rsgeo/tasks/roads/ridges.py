@@ -12,10 +12,10 @@ from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.trace import trace
 
 HALO_M = 80.0
-# Shares of the threshold. Faint ridges are traced too; the graph keeps those that bridge a gap.
-_FAINT = 0.2
-_SURE = 1.4
-_RIDGE_SHARPNESS = 0.2
+_FAINT = 0.2  # of the threshold: the graph keeps those faint ridges that bridge a gap
+_SURE = 0.85  # of the way from the threshold to certainty
+_RIDGE_SHARPNESS = 0.2  # of the probability, by which the flanks of a crest lie lower
+_SHARPNESS_NEAR_CERTAINTY = 0.8  # of the doubt that is left
 _PINHOLE_M2 = 50.0
 _RUN_OUT_PIXELS = 4
 
@@ -29,14 +29,15 @@ def trace_block(block: Block, gsd: float, threshold: float) -> Graph:
 
 
 def _ridges(probability: Array, threshold: float) -> Array:
-    """Sure road, and fainter crests. One low threshold would fuse roads that run side by side."""
+    """Crests, and road that is all but certain. A threshold would fuse roads side by side."""
     flanks = np.full_like(probability, np.inf)
     for rows, columns in ((0, 2), (2, 0), (2, 2), (2, -2)):
         pair = np.zeros((5, 5), np.uint8)
         pair[2 + rows, 2 + columns] = pair[2 - rows, 2 - columns] = 1
         cv2.min(flanks, cv2.dilate(probability, pair), flanks)
-    is_crest = (flanks < probability * (1 - _RIDGE_SHARPNESS)) & (probability > _FAINT * threshold)
-    return is_crest | (probability > min(_SURE * threshold, (1 + threshold) / 2))
+    drop = np.minimum(_RIDGE_SHARPNESS * probability, _SHARPNESS_NEAR_CERTAINTY * (1 - probability))
+    is_crest = (flanks < probability - drop) & (probability > _FAINT * threshold)
+    return is_crest | (probability > threshold + _SURE * (1 - threshold))
 
 
 def _run_out(probability: Array, valid: Array) -> Array:
