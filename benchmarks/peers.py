@@ -11,6 +11,7 @@ import rasterio
 from rasterio.windows import Window
 
 from rsgeo.engine.devices import core_count
+from rsgeo.engine.memory import reuse_freed_memory
 from rsgeo.models.catalogue import load_model
 
 _DECODED_SIDE = 1024
@@ -139,6 +140,7 @@ def bare_step_seconds(name, shape, device):
     from rsgeo.nets.factory import load_network
     from rsgeo.training.loop import mixed_precision
 
+    reuse_freed_memory(2**30)  # as the command does
     network = load_network(load_model(name)).to(device, memory_format=torch.channels_last).train()
     for part in network.body.settled:
         network.body.get_submodule(part).requires_grad_(False)

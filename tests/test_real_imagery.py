@@ -13,6 +13,12 @@ def test_massachusetts_meets_its_figures(real_data):
     assert scores["line_f1"] >= 0.86 and scores["apls"] >= 0.62
 
 
+@pytest.mark.parametrize(("model", "least"), [("roads-fast", 0.8), ("roads-dbswint", 0.82)])
+def test_a_city_that_no_model_trained_on(real_data, model, least):
+    result = rsgeo_json("eval", "roads", real_data / "roads/vegas", "--gsd", 0.75, "--model", model)
+    assert result["scores"]["vegas test"]["line_f1"] >= least
+
+
 def test_the_streets_of_a_satellite_file_in_degrees(real_data):
     truth = real_data / "rasters/truth/vegas_rgba_4326.roads.geojson"
     result = rsgeo_json(

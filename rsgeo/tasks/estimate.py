@@ -23,8 +23,8 @@ _PROBE_SIDE = 384
 _START_SECONDS = 1.0
 _READ_SECONDS = 1.2e-8  # for a compressed source pixel
 # The work per pixel that it sees, against the default road model's bare network, decoding included.
-_COMPACT_COSTS = {"compact": 2.0, "compact-scenes": 3.4}
-_SWIN_COST = 18.0
+_COSTS = {"compact-scenes": 3.2, "stmsf": 13.0, "swincounter": 19.0, "dbswint": 30.0}
+_COMPACT_COSTS = {"roads": 2.1, "count": 1.0}
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def outlooks(source: Imagery, ground: Ground, models: list[Model]) -> list[Outlo
             if card.task == "classify"
             else card.gsd
         )
-        cost = _COMPACT_COSTS.get(card.architecture, _SWIN_COST)
+        cost = _COSTS.get(card.architecture) or _COMPACT_COSTS.get(card.task, 1.0)
         work = ground.valid_km2 * 1e6 / gsd**2 * cost * pixel_seconds
         seconds: float | None = _START_SECONDS + (work + ground.reading_seconds) / core_count()
         try:
