@@ -140,7 +140,7 @@ def bare_step_seconds(name, shape, device):
     from rsgeo.nets.factory import load_network
     from rsgeo.training.loop import mixed_precision
 
-    reuse_freed_memory(2**30)  # as the command does
+    reuse_freed_memory()  # as the command does
     network = load_network(load_model(name)).to(device, memory_format=torch.channels_last).train()
     for part in network.body.settled:
         network.body.get_submodule(part).requires_grad_(False)

@@ -12,7 +12,6 @@ import click
 from rsgeo.cli.console import Console
 from rsgeo.cli.order import Order, Report, Task
 from rsgeo.cli.outputs import Outputs
-from rsgeo.engine.memory import reuse_freed_memory
 from rsgeo.errors import DeviceError, OutputError, RsgeoError
 from rsgeo.output.record import read_record
 from rsgeo.raster.aoi import AoiMissesError
@@ -22,12 +21,10 @@ from rsgeo.redaction import redacted
 
 log = logging.getLogger(__name__)
 
-_SPARE_BYTES = 32 * 2**20
 _STATUSES = ("done", "skipped", "failed")
 
 
 def carry_out(console: Console, order: Order, task: Task) -> None:
-    reuse_freed_memory(_SPARE_BYTES)
     sides = {
         role: path for role, path in {**task.rasters, "preview": order.preview}.items() if path
     }

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SPARE_BYTES = 2**30
 _NOT_RECORDED = ("credit", "terms", "non_commercial", "overwrite", "as_json", "quiet", "verbose")
 
 shared_options = options.together(
@@ -148,7 +147,7 @@ def run_training(
     from rsgeo.training.team import Team
 
     card, output, team = objective.card, request.output, Team.from_environment()
-    reuse_freed_memory(_SPARE_BYTES)
+    reuse_freed_memory()
     if not team.leads:
         console = replace(console, quiet=True)
         logging.getLogger("rsgeo").setLevel(logging.WARNING)
