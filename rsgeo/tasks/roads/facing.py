@@ -12,13 +12,14 @@ _WIDEST_TURN = 25.0  # degrees
 _STEP_M = 2.0  # as between traced vertices, so that a bridge weighs as much in a line's score
 
 
-def join_facing_ends(graph: Graph) -> Graph:
+def bridge_facing_ends(graph: Graph) -> Graph:
+    """Each bridge is a new edge, with a score of zero."""
     pairs = _facing_pairs(graph)
     if not len(pairs):
         return graph
     spans = shapely.linestrings(graph.xy[pairs])
     is_clear = np.ones(len(pairs), bool)
-    is_clear[shapely.STRtree(spans).query(graph.lines(), "crosses")[1]] = False
+    is_clear[shapely.STRtree(spans).query(_lines_near(graph, spans), "crosses")[1]] = False
     is_clear[shapely.STRtree(spans).query(spans, "crosses")[1]] = False
     xy, bridge = shapely.get_coordinates(
         shapely.segmentize(spans[is_clear], _STEP_M), return_index=True
@@ -27,6 +28,14 @@ def join_facing_ends(graph: Graph) -> Graph:
     ids = graph.ids[pairs[is_clear][bridge, (np.diff(bridge, append=-1) != 0).astype(int)]]
     nothing = np.zeros(len(xy), graph.score.dtype)
     return graph.with_edges_of(Graph(ids, xy, nothing, nothing > 0, np.bincount(bridge)))
+
+
+def _lines_near(graph: Graph, spans: Array) -> Array:
+    """All of a country's lines would take as much memory again as its graph."""
+    low, high = (each.reduceat(graph.xy, graph.tips[:, 0]).T for each in (np.minimum, np.maximum))
+    is_near = np.zeros(len(graph.sizes), bool)
+    is_near[shapely.STRtree(spans).query(shapely.box(*low, *high))[0]] = True
+    return graph.taken(np.flatnonzero(is_near[graph.edge_of]), graph.sizes[is_near]).lines()
 
 
 def _facing_pairs(graph: Graph) -> Array:

@@ -106,7 +106,7 @@ class Graph:
 
     def with_edges_of(self, other: "Graph") -> "Graph":
         columns = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
-        return Graph(*map(np.concatenate, columns)).merged()
+        return Graph(*map(np.concatenate, columns))
 
     def merged(self, pinned: Array | None = None) -> "Graph":
         """With edges joined wherever just two meet, but for at `pinned` vertices."""

@@ -7,7 +7,7 @@ import numpy as np
 from rsgeo.engine.blocks import Piece
 from rsgeo.engine.memory import release_freed_memory
 from rsgeo.raster.grid import Grid
-from rsgeo.tasks.roads.facing import join_facing_ends
+from rsgeo.tasks.roads.facing import bridge_facing_ends
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.junctions import fuse_crossroads, place_junctions
 from rsgeo.tasks.roads.prune import (
@@ -33,7 +33,9 @@ def join_pieces(pieces: list[Piece], grid: Grid, threshold: float) -> Graph:
             graph = without_faint_tails(graph, threshold)
             graph = without_stray_edges(graph, threshold)
         graph = without_specks(graph, threshold)
-    graph = place_junctions(join_facing_ends(graph))
+    for step in (bridge_facing_ends, Graph.merged, place_junctions):
+        release_freed_memory()
+        graph = step(graph)
     graph = smoothed(graph, _SMOOTHING_PASSES)
     return replace(graph, xy=grid.clipped(graph.xy))
 
