@@ -98,6 +98,11 @@ def town_pixels():
         return dataset.read()
 
 
+def town_windows(card):
+    side = min(448, card.window)
+    return np.stack([town_pixels()[:, 400 : 400 + side, at : at + side] for at in (100, 600)])
+
+
 def drawn(lines, shape, width=7, value=240):
     """Lines, given as lists of (column, row), on a dim background."""
     strips = [shapely.LineString(line).buffer(width / 2) for line in lines]

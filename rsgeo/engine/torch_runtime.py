@@ -37,7 +37,7 @@ class TorchRuntime(Runtime):
                 return self._forward(windows)
             except RuntimeError as error:
                 # Apple's GPUs raise no error class of their own.
-                if "out of memory" not in str(error):
+                if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
                     raise
                 if len(windows) == 1:
                     raise DeviceError("The GPU is out of memory. Use --device cpu.") from error

@@ -141,9 +141,9 @@ def _in_coco(images: list[Path], files: list[Path]) -> dict[Path, Path] | None:
 
 
 def _in_one_layer(images: list[Path], files: list[Path], is_named: bool) -> dict[Path, Path]:
-    # A CSV that nobody named is more often a list of files than a layer.
-    unnamed = (file for file in files if is_vector(file) and file.suffix.lower() != ".csv")
-    layers = files if is_named else list(unnamed) or list(filter(is_vector, files))
+    layers = files if is_named else list(filter(is_vector, files))
+    # Beside a layer of another format, a CSV is more often a list of files than a second layer.
+    layers = [file for file in layers if file.suffix.lower() != ".csv"] or layers
     return dict.fromkeys(images, layers[0]) if len(layers) == 1 else {}
 
 

@@ -39,13 +39,13 @@ def calibrated(model: Model, samples: Sequence[Array]) -> Model:
         fields.append(field)
         for tally, tensor in zip(tallies.values(), tensors, strict=True):
             tally.add(tensor)
-    trials = []
+    exact, trials = np.concatenate(fields), []
     for outliers in _OUTLIERS:
         ranges = {name: tally.range(outliers) for name, tally in tallies.items()}
         ranges[names[-1]] |= {"low": -_SURE_LOGIT, "high": _SURE_LOGIT}
         note = json.dumps(ranges, separators=(",", ":"))
         trial = replace(model, content=with_note(model.graph(), RANGES_KEY, note))
-        trials.append((_error(OnnxRuntime(trial)(windows), np.concatenate(fields)), trial))
+        trials.append((_error(OnnxRuntime(trial)(windows), exact), trial))
     log.debug("Integers change the output by %s", [round(error, 4) for error, _ in trials])
     error, best = min(trials, key=lambda trial: trial[0])
     if error > _MAX_ERROR:

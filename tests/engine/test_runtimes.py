@@ -10,7 +10,7 @@ from rsgeo.models.catalogue import load_model, shipped_models
 from rsgeo.raster.source import open_source
 from rsgeo.tasks.job import Job, Predictor
 from rsgeo.tasks.roads.find import find_roads
-from tests.support import TOWN, town_pixels
+from tests.support import TOWN, town_windows
 
 torch = pytest.importorskip("torch")
 
@@ -20,8 +20,7 @@ from rsgeo.engine.torch_runtime import TorchRuntime  # noqa: E402
 @pytest.mark.parametrize("name", shipped_models())
 def test_both_runtimes_give_the_same_field_on_the_cpu(name):
     model = load_model(name)
-    side = min(448, model.card.window)
-    windows = np.stack([town_pixels()[:, 400 : 400 + side, at : at + side] for at in (100, 600)])
+    windows = town_windows(model.card)
     expected = OnnxRuntime(model, in_integers=False)(windows)
     assert expected.max() > 0.2
     assert TorchRuntime(model, "cpu")(windows) == pytest.approx(expected, abs=1e-3)
@@ -36,7 +35,7 @@ def test_both_runtimes_give_the_same_roads(device):
         find_roads(Job(open_source(TOWN), Predictor(model, Threads(runtime, 2))), 0.5).graph.lines()
         for runtime in (OnnxRuntime(model), TorchRuntime(model, device))
     ]
-    assert line_overlap(*lines, tolerance=2).f1 > 0.99
+    assert line_overlap(*lines, tolerance=1).f1 > 0.99
 
 
 def test_running_out_of_memory_halves_the_batch(monkeypatch):
@@ -45,7 +44,7 @@ def test_running_out_of_memory_halves_the_batch(monkeypatch):
 
     def cramped(windows):
         if len(windows) > 1:
-            raise torch.OutOfMemoryError("CUDA out of memory.")
+            raise torch.OutOfMemoryError
         return forward(windows)
 
     monkeypatch.setattr(runtime, "_forward", cramped)

@@ -9,17 +9,12 @@ from rsgeo.errors import ModelError
 from rsgeo.models.catalogue import load_model, shipped_models
 from rsgeo.models.file import RANGES_KEY, with_note
 from rsgeo.models.integers import integer_graph
-from tests.support import town_pixels
+from tests.support import town_windows
 
 INTEGER_KERNELS = {
     "QLinearConv": 3,
     "DynamicQuantizeMatMul": 1,
 }  # and which input their weights are
-
-
-def windows_for(model):
-    side = min(448, model.card.window)
-    return np.stack([town_pixels()[:, 400 : 400 + side, at : at + side] for at in (100, 600)])
 
 
 def with_ranges(text):
@@ -30,7 +25,7 @@ def with_ranges(text):
 @pytest.mark.parametrize("name", shipped_models())
 def test_integers_keep_the_field_and_cannot_overflow_without_vnni(name):
     model = load_model(name)
-    windows, runtime = windows_for(model), OnnxRuntime(model)
+    windows, runtime = town_windows(model.card), OnnxRuntime(model)
     exact, rounded = OnnxRuntime(model, in_integers=False)(windows), runtime(windows)
     assert np.corrcoef(exact.ravel(), rounded.ravel())[0, 1] > 0.98
     assert np.array_equal(runtime(windows[1:]), rounded[1:])  # whatever else is in the batch
@@ -48,7 +43,7 @@ def test_integers_keep_the_field_and_cannot_overflow_without_vnni(name):
 
 def test_a_convolutional_model_without_ranges_runs_in_floating_point():
     model = with_ranges("")
-    windows = windows_for(model)
+    windows = town_windows(model.card)
     assert np.array_equal(
         OnnxRuntime(model)(windows), OnnxRuntime(model, in_integers=False)(windows)
     )
