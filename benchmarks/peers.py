@@ -96,7 +96,7 @@ def decoding_seconds(path):
 
 def bare_network_seconds(name, pixels, in_integers):
     """Each pixel once, with no overlap, on all cores; scaled up from a few seconds' worth."""
-    from rsgeo.engine.runtimes import OnnxRuntime
+    from rsgeo.engine.onnx_runtime import OnnxRuntime
 
     model = load_model(name)
     runtime, side = OnnxRuntime(model, in_integers=in_integers), model.card.window

@@ -24,6 +24,7 @@ from . import core
 from .export import export_features
 from .render import MAX_MEGAPIXELS, WebLayer
 
+_TIERS = ("best", "fast")
 _NEEDS_EXTENT = "{} is no file. Choose the extent to work on."
 
 
@@ -64,7 +65,8 @@ class ModelAlgorithm(Algorithm):
             for card in core.models(self.task)
         ]
         return (
-            f"<p>{self.about}</p><p>Models:</p><ul>{''.join(lines)}</ul><p>A layer that is no file "
+            f"<p>{self.about}</p><p>The model <i>best</i> is the most accurate of these, and "
+            f"<i>fast</i> the quickest:</p><ul>{''.join(lines)}</ul><p>A layer that is no file "
             "(XYZ, WMS, WMTS) needs an extent. It is rendered at the model's pixel size, up to "
             f"{MAX_MEGAPIXELS} million pixels. Check that the service's terms allow that.</p>"
         )
@@ -97,7 +99,7 @@ class ModelAlgorithm(Algorithm):
     def add_model(self, title: str = "Model") -> None:
         names = [card["name"] for card in core.models(self.task)]
         default = names[0] if names and self.needs_one_model else None
-        self.addParameter(choice("MODEL", title, names, default))
+        self.addParameter(choice("MODEL", title, [*names, *_TIERS], default))
         own = "Your own model, in place of that"
         self.addParameter(
             QgsProcessingParameterFile("MODEL_FILE", own, extension="onnx", optional=True)
@@ -148,7 +150,7 @@ class ModelAlgorithm(Algorithm):
         if self._web:
             core.find_command()  # before the rendering, which may be long
             cards = core.run_rsgeo(["models"], {}, feedback, [model]) if model else self._cards
-            used = [c for c in cards if model or c["default"]]
+            used = [c for c in cards if c["task"] == self.task and (model or c["default"])]
             wanted = [card for card in used if set(card["classes"]) & set(classes)] or used
             folder, crs = self._web.render(min(card["gsd"] for card in wanted), feedback)
             return folder, {**options, "crs": crs}
@@ -188,11 +190,11 @@ def choice(
 
 
 def number(
-    name: str, title: str, default: float | None = None, most: float = 1e6
+    name: str, title: str, default: float | None = None, most: float = 1e6, least: float = 0.01
 ) -> QgsProcessingParameterNumber:
     kind = QgsProcessingParameterNumber.Type.Double
     parameter = QgsProcessingParameterNumber(
-        name, title, kind, default, default is None, 0.01, most
+        name, title, kind, default, default is None, least, most
     )
     parameter.setMetadata({"widget_wrapper": {"decimals": 2}})
     return parameter

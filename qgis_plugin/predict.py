@@ -134,6 +134,8 @@ class Roads(Prediction):
     def add_own_parameters(self) -> None:
         self.add_features("AGAINST", "The roads that you have", [_KINDS.TypeVectorLine])
         self.add_advanced(number("TOLERANCE", "Metres that your lines may lie from their roads"))
+        title = "Longest gap to close where no road is seen, in metres (0 closes none)"
+        self.add_advanced(number("MAX_GAP", title, 60.0, most=200, least=0))
         self.add_threshold()
         self.addOutput(QgsProcessingOutputVectorLayer("MISSING_OUTPUT", "Mapped roads not seen"))
 
@@ -145,6 +147,7 @@ class Roads(Prediction):
     ) -> dict[str, Any]:
         return {
             "against": self.exported("AGAINST", parameters, context, feedback),
+            "max-gap": str(self.parameterAsDouble(parameters, "MAX_GAP", context)),
             "tolerance": self.parameterAsDouble(parameters, "TOLERANCE", context),
             "threshold": self.parameterAsDouble(parameters, "THRESHOLD", context),
         }

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 @options.classes("What to count; may repeat.  [default: all that the raster is fine enough for]")
 @zones_option("the counts")
 @options.cog("--density", "Also write objects per pixel as a COG (.tif), one band per class.")
-@options.model("The model to run.  [default: the compact model of each class]")
+@options.model("The model to run.  [default: fast]")
 @options.threshold
 @reading_and_running
 @with_console

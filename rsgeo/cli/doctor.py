@@ -66,7 +66,7 @@ def _proj() -> str:
 def _cpu() -> str:
     import numpy as np
 
-    from rsgeo.engine.runtimes import OnnxRuntime
+    from rsgeo.engine.onnx_runtime import OnnxRuntime
     from rsgeo.models.catalogue import load_model, shipped_models
 
     if not (names := list(shipped_models())):

@@ -61,7 +61,8 @@ def roads(
     from rsgeo.labels.options import DataOptions
     from rsgeo.models.catalogue import load_model
     from rsgeo.tasks.job import Compute
-    from rsgeo.tasks.roads.evaluate import RoadScores, score_example, score_layers
+    from rsgeo.tasks.roads.evaluate import score_example, score_layers
+    from rsgeo.tasks.roads.scores import RoadScores
 
     settings = DataOptions(**reading)
     scores: dict[str, RoadScores] = defaultdict(RoadScores)
@@ -86,7 +87,7 @@ def roads(
 @shared_options
 @options.classes("A class to score; may repeat.  [default: all that are labelled]")
 @options.rename
-@options.model("The model to score.  [default: the compact model of each class]")
+@options.model("The model to score.  [default: fast]")
 @options.threshold
 @plot_options("counted against true", "counts")
 @with_console

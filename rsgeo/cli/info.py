@@ -36,14 +36,13 @@ def info(
 
     source = open_imagery(inputs, **reading)
 
-    from rsgeo.models.catalogue import load_model, shipped_models
+    from rsgeo.models.catalogue import load_models, shipped_models
     from rsgeo.tasks.estimate import measure_ground, outlooks
 
     first = source.open_tile(0) if isinstance(source, Mosaic) else source
     ground = measure_ground(source, aoi)
-    models = outlooks(
-        source, ground, [load_model(n) for n in ([model] if model else shipped_models())]
-    )
+    names = [model] if model else shipped_models()
+    models = outlooks(source, ground, [each for name in names for each in load_models(name)])
     place, grid_crs = source.georeference, ground_grid(source, 1.0).crs
     stretches = source.stretches if isinstance(source, Mosaic) else {"": source.stretch}
     about = "about " * ground.is_sampled
@@ -116,9 +115,8 @@ def _empty_pixels(source: "Source") -> str:
 
 
 def _time(outlook: "Outlook") -> str:
+    from rsgeo.tasks.estimate import duration_in_words
+
     if outlook.seconds is None:
         return f"too coarse: needs {outlook.needs_m:g} m"
-    for unit, size in (("h", 3600), ("min", 60)):
-        if outlook.seconds >= 2 * size:
-            return f"{outlook.seconds / size:,.0f} {unit}"
-    return f"{outlook.seconds:.0f} s"
+    return duration_in_words(outlook.seconds)

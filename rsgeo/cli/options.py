@@ -91,7 +91,7 @@ def cog(name: str, help_text: str) -> Decorator:
 
 def model(help_text: str, default: str | None = None) -> Decorator:
     return click.option(
-        "--model", metavar="NAME|PATH", default=default, show_default=True, help=help_text
+        "--model", metavar="best|fast|NAME|PATH", default=default, show_default=True, help=help_text
     )
 
 

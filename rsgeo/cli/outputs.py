@@ -22,8 +22,9 @@ from rsgeo.output.cog import cog_writer
 from rsgeo.output.drawing import WHITE
 from rsgeo.output.preview import Preview
 from rsgeo.output.vector import Layer, check_vector_output, companion_path, driver_of, write_layers
+from rsgeo.raster.box import Box
 from rsgeo.raster.georeference import parse_crs
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.vectors import only_layer
 from rsgeo.tasks.job import Job, Watch

@@ -16,7 +16,7 @@ from rsgeo.cli.order import (
     reading_and_running,
     zones_option,
 )
-from rsgeo.tasks.roads import DEFAULT_MODEL, DEFAULT_TOLERANCE_M
+from rsgeo.tasks.roads import DEFAULT_MAX_GAP_M, DEFAULT_MODEL, DEFAULT_TOLERANCE_M, LONGEST_GAP_M
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -48,6 +48,14 @@ _JUNCTIONS_SHOWN_UP_TO_M = 1.5
 @zones_option("the km of road")
 @options.model("The model to run.", default=DEFAULT_MODEL)
 @options.threshold
+@click.option(
+    "--max-gap",
+    type=click.FloatRange(0, LONGEST_GAP_M),
+    metavar="METRES",
+    default=DEFAULT_MAX_GAP_M,
+    show_default=True,
+    help="The longest gap to close where the model sees no road; 0 closes none.",
+)
 @reading_and_running
 @with_console
 def roads(
@@ -57,6 +65,7 @@ def roads(
     tolerance: float,
     model: str,
     threshold: float | None,
+    max_gap: float,
     **given: Any,
 ) -> None:
     """Extract a routable road network from a raster.
@@ -80,7 +89,7 @@ def roads(
     def run(source: "Imagery", outputs: "Outputs") -> Report:
         predictor = order.compute.start(loaded)
         survey = RoadSurvey(
-            source, predictor, threshold, order.aoi, order.zones, against, tolerance
+            source, predictor, threshold, order.aoi, order.zones, against, tolerance, max_gap
         )
         return _deliver(survey, outputs)
 
@@ -108,6 +117,7 @@ def _deliver(survey: "RoadSurvey", outputs: "Outputs") -> Report:
 
     km = float(lines["length_m"].sum()) / 1000
     record = {"length_km": round(km, 3), "lines": len(lines), "junctions": len(junctions)}
+    record["inferred_km"] = round(float(lines["inferred_m"].sum()) / 1000, 3)
     facts = {"roads": f"{km:,.2f} km in {len(lines):,} lines, with {len(junctions):,} junctions"}
     if layers.missing is not None:
         new = float(lines["length_m"][lines["status"] == "new"].sum()) / 1000

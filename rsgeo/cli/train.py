@@ -1,6 +1,6 @@
 """`rsgeo train`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,10 +9,20 @@ import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
-from rsgeo.cli.training import Request, run_training, shared_options, teacher_option
+from rsgeo.cli.training import (
+    Request,
+    run_training,
+    shared_options,
+    teacher_option,
+    unlabelled_option,
+)
+from rsgeo.nets.layouts import BACKBONE_NAMES, LARGE_LAYOUTS
 
 if TYPE_CHECKING:
     from rsgeo.labels.examples import Example
+    from rsgeo.training.pack import Chip
+
+_SWIN_DEPTHS = {"swin-t": [2, 2, 6], "swin-s": [2, 2, 18]}
 
 
 @click.group()
@@ -23,6 +33,12 @@ def train() -> None:
 @train.command()
 @shared_options
 @teacher_option
+@unlabelled_option
+@click.option(
+    "--backbone",
+    type=click.Choice(BACKBONE_NAMES),
+    help="The pretrained network; the later are slower and better.  [default: mobilenet]",
+)
 @click.option(
     "--architecture", type=click.Choice(["compact", "dbswint"]), help="[default: compact]"
 )
@@ -35,7 +51,7 @@ def train() -> None:
 @with_console
 def roads(
     console: Console,
-    teacher: str | None,
+    backbone: str | None,
     architecture: str | None,
     patch_sizes: str | None,
     fusion: str | None,
@@ -49,13 +65,14 @@ def roads(
     """
     asked = {"patch_sizes": patch_sizes and [*map(int, patch_sizes.split(","))], "fusion": fusion}
     settings = _settings(asked, architecture, "dbswint", given["model"])
+    network = _network(architecture, backbone, given["model"])
     request = Request.take(given)
 
     from rsgeo.training.roads.objective import RoadObjective
     from rsgeo.training.roads.recipe import new_card
 
     parent = request.parent("roads")
-    card = parent.card if parent else new_card(architecture or "compact", settings)
+    card = parent.card if parent else new_card(network, settings)
     chips, inputs = None, []
     if not request.pack:  # training from a pack must not import GDAL
         from rsgeo.labels.examples import find_examples
@@ -66,7 +83,15 @@ def roads(
         examples = find_examples(request.data, request.labels)
         chips = cut_chips(examples, partial(road_chips, card=card, options=DataOptions(**given)))
         inputs = _inputs(examples, given["aoi"])
-    run_training(console, request, RoadObjective(card), parent, chips, inputs, teacher)
+    unlabelled: Iterable[Chip] = ()
+    if request.unlabelled:
+        from rsgeo.labels.examples import find_unlabelled
+        from rsgeo.labels.options import DataOptions
+        from rsgeo.training.chips import unlabelled_chips
+
+        inputs += [image for root in request.unlabelled for image in find_unlabelled(root)]
+        unlabelled = unlabelled_chips(request.unlabelled, card, DataOptions(**given))
+    run_training(console, request, RoadObjective(card), parent, chips, inputs, unlabelled)
 
 
 @train.command()
@@ -92,7 +117,9 @@ def roads(
 )
 @click.option("--attention-window", type=click.IntRange(2, 28), help="SwinCounter's.  [default: 7]")
 @click.option(
-    "--backbone", type=click.Choice(["swin-t", "swin-s"]), help="SwinCounter's.  [default: swin-t]"
+    "--backbone",
+    type=click.Choice([*BACKBONE_NAMES, *_SWIN_DEPTHS]),
+    help="The pretrained network.  [default: mobilenet; swin-t for SwinCounter]",
 )
 @with_console
 def count(
@@ -115,7 +142,8 @@ def count(
     rsgeo train count farm.tif --labels palms.gpkg --class palm --model trees-fast -o palms.onnx
     rsgeo train count yolo_set/ --gsd 0.2 --rename 0=small-vehicle -o cars.onnx
     """
-    depths = backbone and [2, 2, 18 if backbone == "swin-s" else 6]
+    depths = _SWIN_DEPTHS.get(backbone or "")
+    network = _network(architecture, None if depths else backbone, given["model"])
     asked = {"fusion": fusion, "attention_window": attention_window, "depths": depths}
     settings = _settings(asked, architecture, "swincounter", given["model"])
     request = Request.take(given)
@@ -124,10 +152,6 @@ def count(
     from rsgeo.training.count.recipe import adapted_card, new_card
     from rsgeo.training.pack import Pack
 
-    parent = request.parent("count")
-    architecture = parent.card.architecture if parent else architecture or "compact"
-    if architecture == "compact" and loss:
-        raise click.UsageError("--loss is for --architecture swincounter.")
     if request.pack:
         with Pack(request.pack) as pack:
             classes, pixel_size = pack.classes, pack.gsd
@@ -142,17 +166,21 @@ def count(
         examples = [example for example in examples if example.split != "test"]
         labels = ObjectLabels(examples, DataOptions(**given), rename, classes)
         classes = labels.classes
+    parent = request.parent("count", classes)
+    is_swin = (parent.card.architecture if parent else network) == "swincounter"
+    if loss and not is_swin:
+        raise click.UsageError("--loss is for --architecture swincounter.")
     if parent:
         card = adapted_card(parent.card, classes, pixel_size)
     else:
-        card = new_card(classes, architecture, settings, pixel_size)
+        card = new_card(classes, network, settings, pixel_size)
     chips, inputs = None, []
     if not request.pack:
         chips = cut_chips(
             examples, partial(object_chips, card=card, labels=labels, aoi=given["aoi"])
         )
         inputs = _inputs(examples, given["aoi"])
-    loss = "entropy-dice" if architecture == "compact" else loss or "balanced-mse"
+    loss = (loss or "balanced-mse") if is_swin else "entropy-dice"
     run_training(console, request, CountObjective(card, loss), parent, chips, inputs)
 
 
@@ -176,7 +204,6 @@ def classify(
     train_fraction: float | None,
     cell: float | None,
     rename: dict[str, str],
-    teacher: str | None,
     architecture: str | None,
     pyramid: str | None,
     pyramid_width: int | None,
@@ -190,7 +217,7 @@ def classify(
     rsgeo train classify city.tif --labels examples.gpkg --model scenes-fast -o my.onnx
     rsgeo train classify UCMerced/ --architecture stmsf --train-fraction 0.5 -o ucm.onnx
     """
-    depths = backbone and [2, 2, 18 if backbone == "swin-s" else 6, 2]
+    depths = backbone and [*_SWIN_DEPTHS[backbone], 2]
     asked = {"pyramid": pyramid, "width": pyramid_width, "depths": depths}
     settings = _settings(asked, architecture, "stmsf", given["model"])
     given["minutes"] = given["minutes"] or (1 if given["model"] else None)
@@ -225,8 +252,17 @@ def classify(
             scene_chips(labels, scenes, classes),
             [Path(reading.aoi or ""), *labels.files],
         )
-    objective = SceneObjective(card, starts_small=architecture == "stmsf" and not teacher)
-    run_training(console, request, objective, parent, chips, inputs, teacher)
+    objective = SceneObjective(card, starts_small=architecture == "stmsf" and not request.teachers)
+    run_training(console, request, objective, parent, chips, inputs)
+
+
+def _network(architecture: str | None, backbone: str | None, model: str | None) -> str:
+    """The name of a new model's layout."""
+    if backbone and model:
+        raise click.UsageError("--model fixes the backbone.")
+    if backbone and architecture not in (None, "compact"):
+        raise click.UsageError(f"--architecture {architecture} has a Swin backbone of its own.")
+    return backbone if backbone and backbone in LARGE_LAYOUTS else architecture or "compact"
 
 
 def _settings(

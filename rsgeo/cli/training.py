@@ -3,8 +3,9 @@
 import logging
 import os
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,10 +20,11 @@ from rsgeo.files import check_writable, stamp
 if TYPE_CHECKING:
     from rsgeo.models.card import Card
     from rsgeo.models.file import Model
-    from rsgeo.training.loop import Schedule
+    from rsgeo.training.history import History
     from rsgeo.training.objective import Objective
     from rsgeo.training.pack import Chip
-    from rsgeo.training.state import History
+    from rsgeo.training.run import Run
+    from rsgeo.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ shared_options = options.together(
         ".onnx",
         ".zip",
     ),
-    options.model("Fine-tune this model.  [default: start from ImageNet weights]"),
+    options.model("Fine-tune this model.  [default: start from pretrained weights]"),
     click.option("--from-scratch", is_flag=True, help="Start from random weights; no download."),
     click.option(
         "--minutes",
@@ -43,6 +45,11 @@ shared_options = options.together(
         help="Time budget.  [default: 30; 1 to fine-tune a scene model]",
     ),
     click.option("--steps", type=click.IntRange(1), help="A budget in steps, to repeat exactly."),
+    click.option(
+        "--checkpoint",
+        type=options.file_ending(".safetensors"),
+        help="Keep the run's state in this file, so that a larger budget can carry on from it.",
+    ),
     click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True),
     click.option(
         "--learning-rate", type=options.POSITIVE, help="[default: 2e-3; 5e-4 with --model]"
@@ -67,7 +74,18 @@ shared_options = options.together(
 )
 
 teacher_option = click.option(
-    "--teacher", metavar="NAME|PATH", help="Also learn this model's answers (distillation)."
+    "--teacher",
+    "teachers",
+    metavar="NAME|PATH",
+    multiple=True,
+    help="Also learn this model's answers (distillation); may repeat.",
+)
+unlabelled_option = click.option(
+    "--unlabelled",
+    metavar="DATA",
+    type=options.PATH,
+    multiple=True,
+    help="Imagery without labels, to learn from --teacher's answers to it; may repeat.",
 )
 
 
@@ -92,19 +110,27 @@ class Request:
     device: str
     workers: int | None
     overwrite: bool
+    checkpoint: Path | None
+    teachers: tuple[str, ...] = ()
+    unlabelled: tuple[Path, ...] = ()
 
     @staticmethod
     def take(given: dict[str, Any]) -> "Request":
         """Remove the shared options from `given`, leaving those that say how to read the data."""
-        request = Request(**{field.name: given.pop(field.name) for field in fields(Request)})
+        names = [field.name for field in fields(Request) if field.name in given]
+        request = Request(**{name: given.pop(name) for name in names})
+        if request.unlabelled and not request.teachers:
+            raise click.UsageError("--unlabelled needs a --teacher, whose answers are learned.")
         if request.model and request.from_scratch:
             raise click.UsageError("--model and --from-scratch exclude each other.")
-        if request.pack and request.only_packs:
+        if request.pack and request.only_packs and not request.teachers:
             raise click.UsageError(f"{request.pack} is a chip pack already.")
         require_torch("Training", TRAINING_MODULES)
         check_writable(request.output, overwrite=request.overwrite)
         if not request.only_packs:
             check_writable(request.curve, overwrite=request.overwrite)
+        if request.checkpoint:
+            check_writable(request.checkpoint, overwrite=True)
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         return request
 
@@ -122,10 +148,14 @@ class Request:
     def curve(self) -> Path:
         return self.output.with_suffix(".curve.png")
 
-    def parent(self, task: str) -> "Model | None":
-        from rsgeo.models.catalogue import load_model
+    def parent(self, task: str, classes: Sequence[str] = ()) -> "Model | None":
+        """Of a tier with several models, the one that knows these classes."""
+        from rsgeo.models.catalogue import load_model, load_models
 
-        return load_model(self.model, task) if self.model else None
+        if not self.model:
+            return None
+        knowing = (m for m in load_models(self.model, task) if set(classes) & set(m.card.classes))
+        return next(knowing, None) or load_model(self.model, task)
 
 
 def run_training(
@@ -135,15 +165,16 @@ def run_training(
     parent: "Model | None",
     chips: "Iterator[Chip] | None",
     inputs: Sequence[Path],
-    teacher: str | None = None,
+    unlabelled: "Iterable[Chip]" = (),
 ) -> None:
     """Train on `chips`, which are cut from `inputs`, or else on the request's pack."""
     from rsgeo.engine.devices import choose_device, core_count
     from rsgeo.engine.memory import reuse_freed_memory
-    from rsgeo.nets.factory import ARCHITECTURES
-    from rsgeo.training.loop import Schedule
-    from rsgeo.training.pack import write_pack
+    from rsgeo.training.credits import Credits
+    from rsgeo.training.distillation import with_answers
+    from rsgeo.training.pack import Pack, write_pack
     from rsgeo.training.run import Run, train
+    from rsgeo.training.schedule import Schedule
     from rsgeo.training.team import Team
 
     card, output, team = objective.card, request.output, Team.from_environment()
@@ -153,28 +184,25 @@ def run_training(
         logging.getLogger("rsgeo").setLevel(logging.WARNING)
     if request.only_packs and not team.leads:
         return
+    context = click.get_current_context()
+    device = team.own_device(choose_device(request.device))
+    threads = request.workers or max(1, core_count() // team.local_size)
+    teachers = [_teacher(name, card) for name in request.teachers]
+    credits = Credits(request.credit, request.terms or "", request.non_commercial)
+    credits = sum((Credits.of(teacher.card) for teacher in teachers), credits)
+    if request.pack:
+        pack = context.with_resource(Pack(request.pack))
+        pack.require_fit(card)
+        credits += pack.credits
+        chips = pack.chips() if teachers else None
+    if chips and teachers:
+        chips = with_answers(chain(chips, unlabelled), teachers, objective, device, threads)
     if request.only_packs and chips:
-        write_pack(output, card, chips)
+        write_pack(output, card, chips, credits)
         console.result({"output": str(output)}, console.facts({"output": str(output)}))
         return
-    context = click.get_current_context()
-    pretrained = not parent and not request.from_scratch
-    tutor = _teacher(teacher, card) if teacher else None
-    start = [ARCHITECTURES[card.architecture].pretraining] if pretrained else []
-    card = replace(
-        card,
-        name=output.stem,
-        data=list(
-            dict.fromkeys(
-                [*card.data, *request.credit, *start, *(tutor.card.data if tutor else [])]
-            )
-        ),
-        terms=request.terms or card.terms,
-        non_commercial=request.non_commercial
-        or card.non_commercial
-        or bool(tutor and tutor.card.non_commercial),
-        commands=[*card.commands, _command_line(context)],
-    )
+    commands = [*card.commands, _command_line(context)]
+    card = credits.given_to(replace(card, name=output.stem, commands=commands))
     rate = request.learning_rate or (5e-4 if parent else 2e-3)
     schedule = Schedule(
         request.minutes or 30,
@@ -184,45 +212,53 @@ def run_training(
         request.seed,
         request.weight,
     )
-    device = team.own_device(choose_device(request.device))
     # Runs that differ only in these continue from one checkpoint.
     free = (*_NOT_RECORDED, "minutes", "steps", "device", "workers")
     identity = (
         f"{_command_line(context, free)} {[stamp(path) for path in (*inputs, *request.data)]}"
     )
+    pretrained = not parent and not request.from_scratch
     run = Run(
         card,
         objective,
         schedule,
         parent,
-        tutor,
+        teachers,
         pretrained,
         identity,
+        request.checkpoint,
         device,
-        request.workers or max(1, core_count() // team.local_size),
+        threads,
         team,
     )
     log.info("Training on %s. If it is interrupted, the same command carries on.", device)
     with console.progress("steps" if request.steps else "minutes") as progress:
         data = chips or request.data[0]
-        history = train(run, data, output, request.curve, _reporter(schedule, progress))
-    if not team.leads:
-        return
-    best, first = history.best, history.validations[0]
-    kept = f"step {best['step']} of {history.step}, validation {objective.score_name} "
-    kept += f"{best['score']:.3f}" + (f" ({first['score']:.3f} before)" if parent else "")
-    paths = {"curve": str(request.curve), "output": str(output)}
-    console.result(
-        {
-            "device": device,
-            "processes": team.size,
-            "steps": history.step,
-            "best": best,
-            "validations": history.validations,
-        }
-        | paths,
-        console.facts({"kept": kept} | paths),
-    )
+        history, card = train(run, data, output, request.curve, _reporter(schedule, progress))
+    if team.leads:
+        _report(console, run, history, card, {"curve": str(request.curve), "output": str(output)})
+
+
+def _report(
+    console: Console, run: "Run", history: "History", card: "Card", paths: dict[str, str]
+) -> None:
+    row, first = history.kept, history.validations[0]
+    kept = f"step {row['step']} of {history.step}, validation {run.objective.score_name} "
+    kept += f"{row['score']:.3f}" + ("" if first["step"] else f" ({first['score']:.3f} before)")
+    places = {
+        place: ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+        for place, scores in card.scores.items()
+    }
+    record = {
+        "device": run.device,
+        "processes": run.team.size,
+        "steps": history.step,
+        "best": row,
+        "validations": history.validations,
+        "scores": card.scores,
+        "thresholds": card.thresholds,
+    }
+    console.result(record | paths, console.facts({"kept": kept} | places | paths))
 
 
 def _teacher(name: str, card: "Card") -> "Model":
@@ -263,7 +299,7 @@ def _command_line(context: click.Context, left_out: Sequence[str] = _NOT_RECORDE
             value = tuple(f"{key}={each}".lstrip("=") for key, each in value.items())
         for each in value if isinstance(value, tuple) else (value,):
             words += parameter.opts[:1] if isinstance(parameter, click.Option) else []
-            if isinstance(each, Path) or name in ("model", "teacher", "aoi"):
+            if isinstance(each, Path) or name in ("model", "teachers", "aoi"):
                 words.append(Path(each).absolute().name)
             elif each is not True:
                 words.append(",".join(map(str, each)) if isinstance(each, list) else str(each))

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, product
 from typing import TypeAlias
 
@@ -16,7 +17,7 @@ from rsgeo.engine.field import Field, Patch
 from rsgeo.engine.runtimes import Runtime
 from rsgeo.engine.windows import Lattice
 from rsgeo.models.card import Card
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.opening import reading
 from rsgeo.raster.reader import GridReader
 
@@ -132,6 +133,7 @@ def run_blocks(
         ThreadPoolExecutor(workers + n) for n in (0, 0, 1)
     ]
     running: deque[Future[tuple[Box, Piece]]] = deque()
+    read_pixels = partial(work.reader.read, pool=chunk_pool)
 
     def run_one(field: Field, box: Box) -> tuple[Box, Piece]:
         return box, work.decode(Block(box, field.read(box.grown(work.halo)), work.card.stride))
@@ -142,9 +144,7 @@ def run_blocks(
             for _, group in groupby(boxes, work.lane_of):
                 lane = list(group)
                 shared_reads = [box.grown(work.halo) for box in lane if work.halo]
-                field = Field(
-                    work.reader, work.lattice, runtime, window_pool, chunk_pool, shared_reads
-                )
+                field = Field(read_pixels, work.lattice, runtime, window_pool, shared_reads)
                 for box in lane:
                     if len(running) >= workers + 2:
                         yield running.popleft().result()

@@ -20,7 +20,7 @@ from rsgeo.engine.devices import choose_device
 from rsgeo.engine.runtimes import Runtime, start_runtime
 from rsgeo.errors import DeviceError, RasterError, RsgeoError
 from rsgeo.models.file import Model
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.opening import is_path
 
 _CONNECT_SECONDS = 8

@@ -7,7 +7,7 @@ from typing import Protocol
 from rsgeo.engine.blocks import Piece, Work, run_blocks
 from rsgeo.engine.memory import release_freed_memory
 from rsgeo.engine.runtimes import Runtime
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 
 _LONG_RUN_BLOCKS = 12
 

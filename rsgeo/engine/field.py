@@ -1,7 +1,7 @@
 """The network's output over the whole grid, blended from windows on demand."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,8 +14,7 @@ from rsgeo.arrays import Array
 from rsgeo.engine.runtimes import OnDevice, Runtime
 from rsgeo.engine.windows import Lattice, blend_weights
 from rsgeo.errors import ModelError
-from rsgeo.raster.grid import Box
-from rsgeo.raster.reader import GridReader
+from rsgeo.raster.box import Box, Pixels
 
 _RIM_ONLY_WEIGHT = 1e-6
 _NO_WEIGHT = 1e-30
@@ -40,15 +39,14 @@ class Field:
 
     def __init__(
         self,
-        reader: GridReader,
+        read_pixels: Callable[[Box], Pixels],
         lattice: Lattice,
         runtime: Runtime,
         window_pool: Executor,
-        chunk_pool: Executor,
         planned_reads: Iterable[Box],
     ) -> None:
-        self._reader, self._lattice, self._runtime = reader, lattice, runtime
-        self._window_pool, self._chunk_pool = window_pool, chunk_pool
+        self._read_pixels, self._lattice, self._runtime = read_pixels, lattice, runtime
+        self._window_pool = window_pool
         self._card = lattice.card
         self._uses_left = Counter(w for box in planned_reads for w in lattice.covering(box))
         self._batches: dict[Box, Future[dict[Box, Patch]]] = {}
@@ -102,7 +100,7 @@ class Field:
     def _predict(self, windows: list[Box]) -> dict[Box, Patch]:
         by_shape = defaultdict(list)
         for window in windows:
-            pixels = self._reader.read(window, self._chunk_pool)
+            pixels = self._read_pixels(window)
             if pixels.valid.any():
                 seen = self._around_imagery(window, pixels.valid)
                 rgb, shown = pixels.rgb[:, *seen.within(window)], pixels.valid[seen.within(window)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from rsgeo.engine.blocks import Piece
 from rsgeo.errors import OutputError
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 
 _PLAIN_BYTES = 2**20  # a smaller piece holds no picture, and would shrink too little to repay it
 # The lock is SQLite's, so the system releases it however the process ends.

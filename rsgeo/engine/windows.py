@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rsgeo.arrays import Array
 from rsgeo.models.card import Card
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.box import Box
+
+if TYPE_CHECKING:
+    from rsgeo.raster.grid import Grid
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Lattice:
     offsets: tuple[int, int] = (0, 0)  # rows and columns by which the first starts before it
 
     @staticmethod
-    def on(grid: Grid, card: Card) -> "Lattice":
+    def on(grid: "Grid", card: Card) -> "Lattice":
         """Fixed to the map, so that the same ground is seen alike in every raster of it.
 
         Not so for windows that can't shrink: a small raster would pay for four in place of one.

@@ -53,6 +53,24 @@ def find_examples(
     return list({example.image.resolve(): example for example in examples}.values())
 
 
+def find_unlabelled(root: Path) -> list[Path]:
+    """The rasters in a file or folder, but for masks and those of a val or test split."""
+    if not root.exists():
+        raise DataError(f"{root} does not exist.")
+    if root.is_file():
+        return [root]
+
+    def is_for_training(file: Path) -> bool:
+        folders = file.relative_to(root).parents
+        is_held_out = any(split_named(folder.name) in ("val", "test") for folder in folders)
+        return not (is_held_out or _is_mask(file) or any(map(_holds_labels, folders)))
+
+    images = list(filter(is_for_training, _files(root.rglob("*"), RASTER_SUFFIXES)))
+    if not images:
+        raise DataError(f"Found no images in {root}, outside any val or test folder.")
+    return images
+
+
 class _InSplit(Protocol):
     @property
     def split(self) -> str | None: ...

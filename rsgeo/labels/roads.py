@@ -4,20 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 import numpy as np
 import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.labels.examples import is_vector
 from rsgeo.labels.masks import MaskReader, mask_source
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.box import Box
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.reader import GridReader, burn
 from rsgeo.raster.source import Source
 from rsgeo.raster.vectors import read_shapes
 
 LINE_WIDTH_M = 7.0
-_PINHOLE_M2 = 30.0
 
 
 class LineLabels:
@@ -55,20 +54,3 @@ def open_labels(
     else:
         with MaskReader(mask_source(path, image), grid) as reader:
             yield MaskLabels(reader)
-
-
-def centreline_pixels(road: Array, gsd: float) -> Array:
-    """A mask thinned to one pixel, without a loop round each pinhole between two carriageways."""
-    from skimage.morphology import skeletonize
-
-    return skeletonize(fill_holes(road, _PINHOLE_M2 / gsd**2))
-
-
-def fill_holes(mask: Array, smaller_than: float) -> Array:
-    framed = np.pad(mask, 1, constant_values=True).view(np.uint8)
-    rims, family = cv2.findContours(framed, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    for number in np.flatnonzero(family[0, :, 3] >= 0).tolist():  # a hole's rim has a parent
-        rim = rims[number]
-        if cv2.contourArea(rim) - len(rim) / 2 + 1 < smaller_than:  # Pick's theorem
-            cv2.fillPoly(framed, [rim], 1)
-    return framed[1:-1, 1:-1].astype(bool)

@@ -11,7 +11,7 @@ from rsgeo.errors import DataError
 from rsgeo.labels.examples import Example, is_vector
 from rsgeo.labels.options import DataOptions
 from rsgeo.raster.aoi import AoiMissesError, open_reader
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.vectors import read_objects
 

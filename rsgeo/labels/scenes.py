@@ -16,9 +16,8 @@ from rsgeo.labels.examples import find_examples, is_vector, split_named
 from rsgeo.labels.options import DataOptions
 from rsgeo.labels.scene_polygons import cell_for, labelled_cells, read_polygons
 from rsgeo.models.card import Card
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box, Pixels
 from rsgeo.raster.inputs import image_files
-from rsgeo.raster.reader import Pixels
 from rsgeo.raster.scenes import CellReader, read_chip
 from rsgeo.tables import column_of, read_table
 

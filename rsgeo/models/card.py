@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Card:
     non_commercial: bool = False  # whether any of the data forbids commercial use
     commands: list[str] = field(default_factory=list)
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    compute: dict[str, float] = field(default_factory=dict)  # that training took, in all
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
@@ -52,4 +53,4 @@ class Card:
         return round(self.gsd * self.window, 6)
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False)
+        return json.dumps(asdict(self) | {"format_version": FORMAT_VERSION}, ensure_ascii=False)

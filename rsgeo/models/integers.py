@@ -49,6 +49,8 @@ def integer_graph(model: Model) -> bytes:
 
 
 def _rewrite(editor: Editor, ranges: Mapping[str, Any]) -> None:
+    if unknown := set(ranges) - set(editor.makers):
+        raise KeyError(min(unknown))
     convolutions = _Convolutions(editor, ranges)
     replaced: set[str] = set()
     for node in editor.nodes:
@@ -64,15 +66,47 @@ def _rewrite(editor: Editor, ranges: Mapping[str, Any]) -> None:
 
 
 def measured_tensors(graph: Any) -> list[str]:
-    """The tensors whose ranges `integer_graph` needs; none, for a transformer."""
-    editor = Editor(graph)
-    if any(node.op_type == "MatMul" for node in editor.nodes):
-        return []
-    return [
-        _with_followers(editor, node)[-1].output[0]
-        for node in editor.nodes
-        if node.op_type in ("Conv", "Add")
-    ]
+    """The tensors whose ranges `integer_graph` needs. What is not among them stays in float32.
+
+    A run of integer operators starts at a convolution with a batch norm, whose ranges are tame.
+    """
+    editor, in_bytes, names = Editor(graph), set[str](), []
+    for node in editor.nodes:
+        chain = _with_followers(editor, node)
+        output, is_fed = chain[-1].output[0], [name in in_bytes for name in node.input]
+        has_norm = any(each.op_type == "BatchNormalization" for each in chain[1:])
+        if node.op_type == "Conv" and (is_fed[0] or has_norm):
+            if not is_fed[0] and not _reads_pixels(editor, node):
+                names.append(node.input[0])
+            names.append(output)
+            in_bytes.add(output)
+        elif node.op_type == "Add" and all(is_fed):
+            names.append(output)
+            in_bytes.add(output)
+        elif node.op_type == "Resize" and is_fed[0]:
+            in_bytes.add(output)
+    return list(dict.fromkeys(names))
+
+
+def logits_tensor(graph: Any) -> str | None:
+    """The tensor whose values the output is the sigmoid of, if it is one."""
+    makers = Editor(graph).makers
+    node = makers[graph.output[0].name]
+    if node.op_type != "Sigmoid":
+        return None
+    while (node := makers[node.input[0]]).op_type in ("Cast", "DepthToSpace", "Identity"):
+        pass
+    return str(node.output[0])
+
+
+def _reads_pixels(editor: Editor, node: Any) -> bool:
+    """Whether nothing but the normalisation lies between the input and this node."""
+    name = node.input[0]
+    for kind in ("Mul", "Sub", "Cast"):
+        if name not in editor.makers or editor.makers[name].op_type != kind:
+            return False
+        name = editor.makers[name].input[0]
+    return bool(name == INPUT_NAME)
 
 
 def _write_linear(editor: Editor, node: Any) -> str:
@@ -93,12 +127,11 @@ class _Convolutions:
 
     def write(self, node: Any) -> str | None:
         """The name of the last tensor that its integer form stands for, if it has such a form."""
-        if not self._ranges:
-            return None
-        if node.op_type == "Conv":
+        is_measured = _with_followers(self._editor, node)[-1].output[0] in self._ranges
+        if node.op_type == "Conv" and is_measured:
             return self._convolution(node)
         given = [self._in_bytes.get(name) for name in node.input]
-        if node.op_type == "Add" and given[0] and given[1]:
+        if node.op_type == "Add" and is_measured and given[0] and given[1]:
             result = self._measured(node.output[0])
             inputs = [*given[0].inputs, *given[1].inputs, result.scale, result.zero]
             self._editor.write("QLinearAdd", inputs, result.name, domain=_CONTRIB)
@@ -115,8 +148,11 @@ class _Convolutions:
         editor, chain = self._editor, _with_followers(self._editor, node)
         weights, bias = _folded(editor, chain)
         source = self._in_bytes.get(node.input[0])
-        if source is None:
+        if source is None and _reads_pixels(editor, node):
             source, weights, bias = self._from_pixels(node, weights, bias)
+        elif source is None:
+            source = self._in_bytes[node.input[0]] = self._measured(node.input[0])
+            editor.write("QuantizeLinear", [node.input[0], *source.inputs[1:]], source.name)
         channels, output = len(weights), chain[-1].output[0]
         result, is_dense = self._measured(output), editor.attribute(node, "group").i == 1
         spare = -channels % _OUTPUT_MULTIPLE if is_dense else 0

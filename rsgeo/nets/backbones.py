@@ -1,6 +1,7 @@
 """The ImageNet networks that the architectures start from."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import timm
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from rsgeo.nets.swin_layers import Merging, WindowBlock
 
 MOBILENET_CREDIT = "Initial weights: MobileNetV4 from timm (Apache-2.0), trained on ImageNet-1k"
+CONVNEXT_CREDIT = "Initial weights: ConvNeXt from timm (Apache-2.0), trained on ImageNet-22k"
 SWIN_CREDIT = "Initial weights: Swin Transformer from timm (MIT), trained on ImageNet-22k and -1k"
 SWIN_CHANNELS = (96, 192, 384, 768)
 
@@ -24,12 +26,39 @@ class _Depthwise(nn.Conv2d):
             return super().forward(features.float()).to(features.dtype)
 
 
-def mobilenet(pretrained: bool) -> Any:
-    network = timm.create_model("mobilenetv4_conv_small.e2400_r224_in1k", pretrained=pretrained)
+@dataclass(frozen=True)
+class Backbone:
+    """Its stages give features at strides 4, 8, 16 and so on."""
+
+    stem: nn.Module
+    stages: Sequence[nn.Module]
+    channels: Sequence[int]
+    credit: str
+    learning_rate: float  # as a share of the decoder's
+    is_normalised: bool  # whether its stages end in a normalisation
+
+
+def mobilenet(pretrained: bool) -> Backbone:
+    network: Any = timm.create_model(
+        "mobilenetv4_conv_small.e2400_r224_in1k", pretrained=pretrained
+    )
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d) and layer.groups > 1:
             layer.__class__ = _Depthwise
-    return network
+    stem = nn.Sequential(network.conv_stem, network.bn1)
+    return Backbone(stem, network.blocks[:4], (32, 64, 96, 128), MOBILENET_CREDIT, 1.0, True)
+
+
+def convnext(pretrained: bool) -> Backbone:
+    """ConvNeXt-T's first three stages. The fourth would double the file, and adds little."""
+    network: Any = timm.create_model("convnext_tiny.fb_in22k", pretrained=pretrained)
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+            layer.requires_grad_(False)  # their gradients are most of a step's time on a CPU
+    return Backbone(network.stem, network.stages[:3], (96, 192, 384), CONVNEXT_CREDIT, 0.15, False)
+
+
+BACKBONES = {"mobilenet": mobilenet, "convnext": convnext}
 
 
 def swin(pretrained: bool, depths: Sequence[int], window: int = 7, patch: int = 4) -> Any:

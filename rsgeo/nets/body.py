@@ -8,8 +8,7 @@ RARE_CLASS_BIAS = -4.0  # a head starts by saying that nothing is there
 class Body(nn.Module):
     """Has a pretrained `stem` and `stages`, and a `head` whose outputs are grouped by class."""
 
-    pretraining: str  # the credit for its initial weights
-    size_multiple: int
+    credits: tuple[str, ...]  # for its initial weights
     backbone_rate = 1.0  # the learning rate of the pretrained layers, as a share of the others'
     settled: tuple[str, ...] = ()  # layers that are not trained further once pretrained
     has_background = True  # whether its classes are things that lie on a background

@@ -15,8 +15,7 @@ class CompactScenes(Body):
     Its layers are named as STMSF's are, so that it can start from those of its teacher.
     """
 
-    pretraining = SWIN_CREDIT
-    size_multiple = 224
+    credits = (SWIN_CREDIT,)
     backbone_rate = 0.12
     settled = ("stem", "stages.0")
     has_background = False

@@ -66,9 +66,8 @@ class _DecoderStage(nn.Module):
 class DBSwinT(Body):
     """Gives one logit per class at half the input's resolution, which lines are traced at."""
 
-    pretraining = SWIN_CREDIT
+    credits = (SWIN_CREDIT,)
     backbone_rate = 0.15
-    size_multiple = 64
 
     def __init__(
         self, classes: int, pretrained: bool, patch_sizes: Sequence[int], fusion: str

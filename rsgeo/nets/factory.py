@@ -7,15 +7,16 @@ from rsgeo.errors import ModelError
 from rsgeo.models.card import Card
 from rsgeo.models.file import Model
 from rsgeo.nets.body import Body
-from rsgeo.nets.compact import Compact
 from rsgeo.nets.compact_scenes import CompactScenes
 from rsgeo.nets.dbswint import DBSwinT
+from rsgeo.nets.pyramid import Pyramid
 from rsgeo.nets.stmsf import STMSF
 from rsgeo.nets.swincounter import SwinCounter
 
-BACKBONE = ("body.stem.", "body.stages.")  # how the names of pretrained tensors start
+BACKBONE = ("body.stem.", "body.stages.", "body.dino.")  # how the names of pretrained tensors start
 ARCHITECTURES: dict[str, type[Body]] = {
-    "compact": Compact,
+    "compact": Pyramid,
+    "pyramid": Pyramid,
     "compact-scenes": CompactScenes,
     "dbswint": DBSwinT,
     "stmsf": STMSF,

@@ -1,15 +1,17 @@
-"""The compact network: MobileNetV4's first stages under a top-down pyramid."""
+"""A convolutional backbone, and perhaps DINOv2 beside it, under a top-down pyramid."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rsgeo.nets.backbones import MOBILENET_CREDIT, mobilenet
+from rsgeo.nets.backbones import BACKBONES
 from rsgeo.nets.body import RARE_CLASS_BIAS, Body
+from rsgeo.nets.dino import CREDIT as DINO_CREDIT
+from rsgeo.nets.dino import Dino
 
-_STAGE_CHANNELS = (32, 64, 96, 128)  # at strides 4, 8, 16 and 32
+_DINO_LEVELS = (1, 2)  # the pyramid's, at strides 8 and 16
 
 
 def _convolution(channels: int, dilation: int = 1) -> nn.Sequential:
@@ -35,10 +37,20 @@ class _Level(nn.Module):
         return features
 
 
-class Compact(Body):
-    """Gives one logit per class at half the input's resolution."""
+class _TokenLateral(nn.Module):
+    """Normalises and narrows a stage's features, with their channels last."""
 
-    pretraining = MOBILENET_CREDIT
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.norm, self.linear = nn.LayerNorm(channels), nn.Linear(channels, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        tokens: Tensor = self.linear(self.norm(features.permute(0, 2, 3, 1)))
+        return tokens.permute(0, 3, 1, 2)
+
+
+class Pyramid(Body):
+    """Gives one logit per class at half the input's resolution."""
 
     def __init__(
         self,
@@ -46,16 +58,24 @@ class Compact(Body):
         pretrained: bool,
         widths: Sequence[int],
         dilations: Sequence[Sequence[int]],
+        backbone: str = "mobilenet",
+        dino: Mapping[str, int] | None = None,
     ) -> None:
         super().__init__()
-        backbone = mobilenet(pretrained)
-        self.size_multiple = 2 ** (len(widths) + 1)
-        self.stem = nn.Sequential(backbone.conv_stem, backbone.bn1)
-        self.stages = nn.ModuleList(backbone.blocks[: len(widths)])
+        source = BACKBONES[backbone](pretrained)
+        self.credits = (source.credit, DINO_CREDIT) if dino else (source.credit,)
+        self.backbone_rate = source.learning_rate
+        self.stem = source.stem
+        self.stages = nn.ModuleList(source.stages[: len(widths)])
         self.laterals = nn.ModuleList(
-            nn.Conv2d(channels, width, 1)
-            for channels, width in zip(_STAGE_CHANNELS, widths, strict=False)
+            nn.Conv2d(*sizes, 1) if source.is_normalised else _TokenLateral(*sizes)
+            for sizes in zip(source.channels, widths, strict=False)
         )
+        self.dino = Dino(pretrained, **dino) if dino else None
+        if self.dino:
+            self.dino_laterals = nn.ModuleList(
+                nn.Linear(self.dino.channels, widths[level]) for level in _DINO_LEVELS
+            )
         self.narrowings = nn.ModuleList(
             nn.Conv2d(coarse, fine, 1, bias=False) for fine, coarse in pairwise(widths)
         )
@@ -69,6 +89,11 @@ class Compact(Body):
         for stage, lateral in zip(self.stages, self.laterals, strict=True):
             features = stage(features)
             skips.append(lateral(features))
+        if self.dino:
+            tokens = self.dino(image)
+            for level, lateral in zip(_DINO_LEVELS, self.dino_laterals, strict=True):
+                planes, size = lateral(tokens).permute(0, 3, 1, 2), skips[level].shape[2:]
+                skips[level] = skips[level] + functional.interpolate(planes, size, mode="bilinear")
         features = self.levels[-1](skips[-1])
         for index in reversed(range(len(self.narrowings))):
             coarse = functional.interpolate(

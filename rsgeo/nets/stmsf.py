@@ -35,8 +35,7 @@ class STMSF(Body):
     before its ReLU, with no backward pass.
     """
 
-    pretraining = SWIN_CREDIT
-    size_multiple = 224
+    credits = (SWIN_CREDIT,)
     backbone_rate = 0.08
     settled = ("stem", "stages.0")
     has_background = False

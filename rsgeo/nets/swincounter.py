@@ -55,9 +55,8 @@ class MultiScaleFusion(nn.Module):
 class SwinCounter(Body):
     """Gives each class's heat at the input's resolution."""
 
-    pretraining = SWIN_CREDIT
+    credits = (SWIN_CREDIT,)
     backbone_rate = 0.15  # a pretrained transformer bears far less than the new layers need
-    size_multiple = 16
 
     def __init__(
         self,

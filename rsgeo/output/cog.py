@@ -21,8 +21,9 @@ from rasterio.windows import Window
 from rsgeo.arrays import Array
 from rsgeo.errors import OutputError
 from rsgeo.output.drawing import Colour
+from rsgeo.raster.box import Box
 from rsgeo.raster.georeference import Georeference, reproject_points, same_side
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.opening import CACHE_BYTES
 
 # Ten bits of mantissa: the digits beyond are noise, and would not compress.

@@ -12,7 +12,8 @@ from rasterio.crs import CRS
 
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.box import Box
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.ground import anchored_grid, cell_grid, ground_grid
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.reader import GridReader

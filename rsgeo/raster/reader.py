@@ -1,7 +1,6 @@
 """Reading any box of a ground grid from a raster or a mosaic, from any thread."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,8 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine
 
 from rsgeo.arrays import Array
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.box import Box, Pixels
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.opening import quietly
 from rsgeo.raster.tiles import Tiles
@@ -18,12 +18,6 @@ from rsgeo.raster.validity import wide_areas
 
 # Smaller empty specks are white cars and deep shadows that happen to equal the nodata value.
 _MIN_HOLE = 5
-
-
-@dataclass(frozen=True)
-class Pixels:
-    rgb: Array  # (3, rows, columns) uint8, black where not valid
-    valid: Array  # (rows, columns) bool
 
 
 class GridReader:

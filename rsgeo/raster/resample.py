@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from rsgeo.arrays import Array
+from rsgeo.raster.box import Box
 from rsgeo.raster.georeference import transform_points
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.shrink import Shrunk
 from rsgeo.raster.source import Source
 

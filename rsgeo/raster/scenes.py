@@ -5,8 +5,8 @@ from concurrent.futures import Executor
 import cv2
 import numpy as np
 
-from rsgeo.raster.grid import Box
-from rsgeo.raster.reader import GridReader, Pixels, shown_pixels
+from rsgeo.raster.box import Box, Pixels
+from rsgeo.raster.reader import GridReader, shown_pixels
 from rsgeo.raster.shrink import Shrunk
 from rsgeo.raster.source import Source
 

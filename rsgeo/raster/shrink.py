@@ -7,8 +7,8 @@ import numpy as np
 from rasterio.windows import Window
 
 from rsgeo.arrays import Array
+from rsgeo.raster.box import Box
 from rsgeo.raster.datasets import DatasetPool
-from rsgeo.raster.grid import Box
 from rsgeo.raster.source import Source
 from rsgeo.raster.strips import StripCache
 from rsgeo.raster.validity import read_valid

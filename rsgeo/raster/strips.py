@@ -10,7 +10,7 @@ import numpy as np
 
 from rsgeo.arrays import Array
 from rsgeo.errors import OutputError
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 
 _BAND_ROWS = 512
 _KEPT_BANDS = 10  # more than a row of blocks and its windows spans

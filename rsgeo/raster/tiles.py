@@ -9,8 +9,9 @@ from rasterio._err import CPLE_BaseError
 
 from rsgeo.arrays import Array
 from rsgeo.errors import RasterError
+from rsgeo.raster.box import Box
 from rsgeo.raster.georeference import transform_points
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery, Mosaic, too_far_apart
 from rsgeo.raster.resample import Resampler
 from rsgeo.raster.source import Header

@@ -2,28 +2,35 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from rsgeo.engine.devices import core_count
-from rsgeo.engine.runtimes import OnnxRuntime
+from rsgeo.engine.onnx_runtime import OnnxRuntime
 from rsgeo.errors import RasterError
+from rsgeo.models.card import Card
 from rsgeo.models.catalogue import load_model
 from rsgeo.models.file import Model
 from rsgeo.raster.aoi import AoiInput, open_reader
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.opening import reading
-from rsgeo.tasks.classify.survey import default_cell
-from rsgeo.tasks.roads import DEFAULT_MODEL
+from rsgeo.tasks.classify.cells import default_cell
 
 _SAMPLES, _SAMPLE_SIDE = 100, 96
 _WHOLE_UP_TO = 4 * 10**6  # source pixels
 _PROBE_SIDE = 384
 _START_SECONDS = 1.0
 _READ_SECONDS = 1.2e-8  # for a compressed source pixel
-# The work per pixel that it sees, against the default road model's bare network, decoding included.
-_COSTS = {"compact-scenes": 3.2, "stmsf": 13.0, "swincounter": 19.0, "dbswint": 30.0}
+# The work per pixel that it sees, against roads-fast's bare network, decoding included.
+_COSTS = {
+    "compact-scenes": 3.2,
+    "stmsf": 13.0,
+    "swincounter": 19.0,
+    "dbswint": 30.0,
+    "pyramid": 60.0,
+}
 _COMPACT_COSTS = {"roads": 2.1, "count": 1.0}
 
 
@@ -66,22 +73,36 @@ def measure_ground(source: Imagery, aoi: AoiInput | None) -> Ground:
 
 
 def outlooks(source: Imagery, ground: Ground, models: list[Model]) -> list[Outlook]:
-    pixel_seconds, found = _seconds_per_pixel(), []
+    found = []
     for card in (model.card for model in models):
         gsd = (
             default_cell(card, source.coarsest_pixel) / card.window
             if card.task == "classify"
             else card.gsd
         )
-        cost = _COSTS.get(card.architecture) or _COMPACT_COSTS.get(card.task, 1.0)
-        work = ground.valid_km2 * 1e6 / gsd**2 * cost * pixel_seconds
-        seconds: float | None = _START_SECONDS + (work + ground.reading_seconds) / core_count()
+        seconds: float | None = _START_SECONDS + core_seconds(ground, card, gsd) / core_count()
         try:
             source.require_pixels_up_to(card.gsd_range[1], card.name)
         except RasterError:
             seconds = None
         found.append(Outlook(card.name, card.task, card.gsd_range[1], seconds))
     return found
+
+
+def core_seconds(ground: Ground, card: Card, gsd: float, passes: int = 1) -> float:
+    pixels = ground.valid_km2 * 1e6 / gsd**2
+    return pixels * passes * relative_cost(card) * _seconds_per_pixel() + ground.reading_seconds
+
+
+def relative_cost(card: Card) -> float:
+    return _COSTS.get(card.architecture) or _COMPACT_COSTS.get(card.task, 1.0)
+
+
+def duration_in_words(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def _patches(extents: list[Box]) -> list[Box]:
@@ -102,8 +123,9 @@ def _middle(box: Box) -> Box:
     return Box(row, column, row + 1, column + 1)
 
 
+@cache
 def _seconds_per_pixel() -> float:
-    runtime = OnnxRuntime(load_model(DEFAULT_MODEL))
+    runtime = OnnxRuntime(load_model("roads-fast"))
     window, times = np.zeros((1, 3, _PROBE_SIDE, _PROBE_SIDE), np.uint8), []
     for _ in range(4):
         started = time.perf_counter()

@@ -22,7 +22,7 @@ from rsgeo.errors import RasterError, RsgeoError
 from rsgeo.extras import require_dask
 from rsgeo.models.file import Model
 from rsgeo.raster.aoi import AoiInput, open_anchored
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery, Mosaic
 from rsgeo.raster.reader import GridReader
 from rsgeo.redaction import redacted
@@ -100,7 +100,7 @@ class Job:
         with_footprints: bool = True,
     ) -> None:
         """`reader` replaces the one at the model's own pixel size."""
-        self._with_footprints = with_footprints
+        self.aoi, self._with_footprints = aoi, with_footprints
         self.source, self.predictor, self.card = source, predictor, predictor.model.card
         source.require_pixels_up_to(self.card.gsd_range[1], self.card.name)
         self.reader = reader or open_anchored(source, self.card.gsd, aoi)

@@ -68,6 +68,10 @@ def restyled(
         noise = random.standard_normal((size, size, 1), np.float32) * random.uniform(2, 9)
         image = np.clip(image + noise, 0, 255).astype(np.uint8)
     if random.random() < 0.12:
+        image = _veiled(image, random)
+    if random.random() < 0.3:
+        image = compressed(image, int(random.integers(35, 92)))
+    if random.random() < 0.12:
         _add_collar(image, labels, random)
     return image, labels
 
@@ -120,11 +124,28 @@ def coarsened(image: Array, factor: float) -> Array:
     return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
 
 
+def compressed(image: Array, quality: int) -> Array:
+    """As it comes back from a JPEG file."""
+    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    content = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(content, cv2.IMREAD_COLOR))[..., ::-1].copy()
+
+
+def _veiled(image: Array, random: Generator) -> Array:
+    """Under thick haze, or in poor light."""
+    veil = random.uniform(170, 235) + random.normal(0, 10, 3) if random.random() < 0.5 else 0
+    kept = random.uniform(0.4, 0.7)
+    curve = np.arange(256)[:, None] * np.full(3, kept) + (1 - kept) * veil
+    return cv2.LUT(image, curve.clip(0, 255).round().astype(np.uint8)[None])
+
+
 def _refocused(image: Array, random: Generator) -> Array:
     chance = random.random()
     if chance < 0.15:
         return coarsened(image, random.uniform(1.3, 2.6))
-    if chance < 0.4:
+    if chance < 0.22:
+        return cv2.GaussianBlur(image, (0, 0), random.uniform(0.5, 1.2))
+    if chance < 0.45:
         amount = random.uniform(0.3, 1.3)
         return cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (5, 5), 1), -amount, 0)
     return image

@@ -32,7 +32,7 @@ class Batches:
         for place, numbers in places.items():
             entries = [pack.entries[number] for number in numbers]
             # A place's share grows with the root of its area, so that small places are heard.
-            share = weights.get(place, 1) * sum(entry.labelled_pixels for entry in entries) ** 0.5
+            share = weights.get(place, 1) * sum(entry.pixels for entry in entries) ** 0.5
             within = objective.chances(entries)
             chances[numbers] = share * within / within.sum()
         self._limits = np.cumsum(chances)

@@ -4,18 +4,23 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
+from pathlib import Path
 
 import numpy as np
 import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
-from rsgeo.labels.examples import Example, place_names
-from rsgeo.raster.aoi import AoiMissesError
-from rsgeo.raster.grid import Box, Grid
-from rsgeo.training.pack import Chip
+from rsgeo.labels.examples import Example, find_unlabelled, place_names
+from rsgeo.labels.options import DataOptions
+from rsgeo.models.card import Card
+from rsgeo.raster.aoi import AoiMissesError, open_reader
+from rsgeo.raster.box import Box
+from rsgeo.raster.grid import Grid
+from rsgeo.training.pack import UNLABELLED, Chip
 
 _MAX_CHIP = 768
+_MAX_WHOLE_CHIP = 2048
 _MIN_LABELLED_PIXELS = 32 * 32
 _DRAWN_MARGIN_M = 50.0
 _HOLD_OUT_ONE_IN = 6
@@ -43,8 +48,26 @@ def cut_chips(
             raise DataError(f"There are too few labels to {purpose}. Label more ground.")
 
 
-def chip_boxes(grid: Grid) -> list[Box]:
-    height, width = (math.ceil(side / math.ceil(side / _MAX_CHIP)) for side in grid.box.shape)
+def unlabelled_chips(data: Sequence[Path], card: Card, options: DataOptions) -> Iterator[Chip]:
+    """Chips for a teacher to answer. Each of `data` is a place."""
+    for root in data:
+        for image in find_unlabelled(root):
+            source = options.open(image)
+            source.require_pixels_up_to(card.gsd_range[1], card.name)
+            with open_reader(source, card.gsd, None) as reader:
+                for pixels in map(reader.read, chip_boxes(reader.grid)):
+                    if np.count_nonzero(pixels.valid) >= _MIN_LABELLED_PIXELS:
+                        labels = np.full(pixels.valid.shape, UNLABELLED, np.uint8)
+                        chip = Chip(
+                            pixels.rgb.transpose(1, 2, 0), labels, place=root.resolve().stem
+                        )
+                        yield chip.part(*astuple(Box.around(pixels.valid)))
+
+
+def chip_boxes(grid: Grid, *, whole: bool = False) -> list[Box]:
+    """`whole` cuts only the largest images, for scores that depend on long routes."""
+    longest = _MAX_WHOLE_CHIP if whole else _MAX_CHIP
+    height, width = (math.ceil(side / math.ceil(side / longest)) for side in grid.box.shape)
     return grid.box.tiles(height, width)
 
 

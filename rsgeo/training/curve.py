@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from rsgeo.files import staged
-from rsgeo.training.state import History
+from rsgeo.training.history import History
 
 
 def draw_curve(history: History, score_name: str, path: Path) -> None:
@@ -20,7 +20,7 @@ def draw_curve(history: History, score_name: str, path: Path) -> None:
         name = key.removeprefix("score/").replace("$", r"\$")
         scores.plot(minutes, [row[key] for row in rows], linewidth=1, label=name)
     scores.plot(minutes, [row["score"] for row in rows], "k.-", label="all")
-    scores.plot(history.best["minutes"], history.best["score"], "r*", markersize=12, label="kept")
+    scores.plot(history.kept["minutes"], history.kept["score"], "r*", markersize=12, label="kept")
     scores.set(title=f"Validation {score_name}", xlabel="minutes")
     scores.legend()
     with staged(path) as draft:

@@ -14,7 +14,7 @@ from onnx.helper import make_node
 from rsgeo.arrays import Array
 from rsgeo.extras import missing_modules
 from rsgeo.models.card import Card
-from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, SCALE_SUFFIX, Model, write_model
+from rsgeo.models.file import INPUT_NAME, OUTPUT_NAME, SCALE_SUFFIX, Model
 from rsgeo.models.graph_editing import drop_unused
 from rsgeo.models.integers import LARGEST_WEIGHT
 from rsgeo.nets.factory import Network
@@ -26,15 +26,18 @@ _MIN_INT8_WEIGHTS = 20_000
 _MAX_FLOAT16_WEIGHTS = 5_000_000
 
 
-def export_model(network: Network, card: Card, path: Path, samples: Sequence[Array]) -> None:
-    """`samples` are typical windows, on which the ranges of its integer graph are measured."""
+def export_model(network: Network, card: Card, path: Path, samples: Sequence[Array]) -> Model:
+    """The model that is to be written to `path`.
+
+    `samples` are typical windows, on which the ranges of its integer graph are measured.
+    """
     network = copy.deepcopy(network).cpu().eval()
     sizes = {0: torch.export.Dim("batch")}
     shape = (card.window, card.window)
     if card.size_multiple < card.window:
         sizes[2] = card.size_multiple * torch.export.Dim("rows")
         sizes[3] = card.size_multiple * torch.export.Dim("columns")
-        shape = (4 * card.size_multiple, 6 * card.size_multiple)
+        shape = (2 * card.size_multiple, 3 * card.size_multiple)
     example = torch.zeros(2, 3, *shape, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -55,13 +58,13 @@ def export_model(network: Network, card: Card, path: Path, samples: Sequence[Arr
     _drop_zero_biases(graph.graph)
     weight_count = sum(parameter.numel() for parameter in network.parameters())
     _compress_kernels(graph.graph, in_bytes=weight_count > _MAX_FLOAT16_WEIGHTS)
+    model = Model(card, path, graph.SerializeToString())
     if missing_modules(("onnxruntime",)):  # a training host may have no more than PyTorch needs
         log.info("Without onnxruntime here, a compact model can't be made to run in integers.")
-    else:
-        from rsgeo.training.ranges import calibrated
+        return model
+    from rsgeo.training.ranges import calibrated
 
-        graph = calibrated(Model(card, path, graph.SerializeToString()), samples).graph()
-    write_model(graph, card, path)
+    return calibrated(model, samples)
 
 
 def _drop_debug_notes(graph: onnx.GraphProto) -> None:
@@ -96,7 +99,7 @@ def _compress_kernels(graph: onnx.GraphProto, in_bytes: bool) -> None:
             continue
         widened[name] = f"{name}.float32"
         nodes.append(make_node("Cast", [name], [widened[name]], to=onnx.TensorProto.FLOAT))
-        if in_bytes and values.size > _MIN_INT8_WEIGHTS:
+        if in_bytes and values.size > _MIN_INT8_WEIGHTS and name.endswith(".weight"):
             rows = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
             scale = np.maximum(rows, 1e-12) / np.float32(LARGEST_WEIGHT)
             stored = np.rint(values / scale).astype(np.int8)

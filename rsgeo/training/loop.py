@@ -2,13 +2,9 @@
 
 import math
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,31 +12,25 @@ from torch import Tensor, nn
 
 from rsgeo.errors import RsgeoError
 from rsgeo.training.batches import Batches
-from rsgeo.training.pack import Chip, Pack
-from rsgeo.training.state import History, TrainingState
+from rsgeo.training.history import History
+from rsgeo.training.pack import Pack
+from rsgeo.training.precision import mixed_precision
+from rsgeo.training.schedule import Schedule
+from rsgeo.training.state import TrainingState
 from rsgeo.training.team import Team
+from rsgeo.training.validation import (
+    LiveRuntime,
+    score_places,
+    score_row,
+    tally_places,
+    validation_numbers,
+)
 
-_WARM_UP_STEPS = 100
 _VALIDATIONS = 10
 _MAX_VALIDATION_SHARE = 0.05
-_VALIDATION_BATCH_PIXELS = 500_000
-_TAUGHT_ONE_IN = 4  # crops, since a teacher's answer costs several of the student's steps
 _CHECKPOINT_SECONDS = 60
 # A longer step was a sleeping laptop or a stopped process, and is not charged to the budget.
 _LONGEST_STEP_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class Schedule:
-    minutes: float
-    steps: int | None  # in place of `minutes`, for a run that repeats exactly
-    learning_rate: float
-    batch_size: int
-    seed: int
-    weights: Mapping[str, float] = field(default_factory=dict)
-
-    def share_done(self, history: History) -> float:
-        return history.step / self.steps if self.steps else history.seconds / (60 * self.minutes)
 
 
 def fit(
@@ -52,20 +42,22 @@ def fit(
     team: Team,
     pool: Executor,
 ) -> None:
-    """Train until the schedule ends, leaving the best validated weights in `state.best`."""
+    """Train until the schedule ends."""
     history = state.history
     batches = Batches(pack, state.objective, schedule.batch_size, schedule.seed, schedule.weights)
     loss_of = team.sharing_gradients(_Loss(state))
     losses: list[float] = []
     saved_at = validated_at = history.seconds
     validation_seconds = 0.0
-    validation_chips = len(_validation_numbers(state, pack))
+    validation_chips = len(validation_numbers(pack, state.objective))
     while (done := team.leaders(schedule.share_done(history))) < 1:
-        started = time.monotonic()
-        warm_up = min(1, max((history.step + 1) / _WARM_UP_STEPS, done * 10))
-        state.set_rate(schedule.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2)
+        started, core_started = time.monotonic(), time.process_time()
+        state.set_rate(schedule.rate(history, done))
         state.objective.share_done = done
-        losses.append(_step(state, loss_of, *batches.at(history.step, team.rank, pool)))
+        images, targets = batches.at(history.step, team.rank, pool)
+        losses.append(_step(state, loss_of, images, targets))
+        history.core_seconds += (time.process_time() - core_started) * team.size
+        history.megapixels += images[:, 0].numel() / 1e6 * team.size
         if not team.leads:
             continue
         history.seconds += min(time.monotonic() - started, _LONGEST_STEP_SECONDS)
@@ -91,42 +83,19 @@ def fit(
         return
     if not history.validations or history.validations[-1]["step"] < history.step:
         validate(state, pack, float(np.mean(losses)) if losses else None)
+    history.finished_at = history.step
     state.save(checkpoint)
 
 
-@torch.inference_mode()
 def validate(state: TrainingState, pack: Pack, loss: float | None) -> None:
-    """Score the averaged weights in each place, and keep them if they are the best so far."""
+    """Score the averaged weights (EMA) in each place, and keep them if they are the best so far."""
     history, objective = state.history, state.objective
-    device, multiple = state.network.pixel_mean.device, state.network.body.size_multiple
-    tallies: dict[str, list[Any]] = defaultdict(list)
-    for chips in _alike_together(map(pack.chip, _validation_numbers(state, pack))):
-        padding = [(0, -side % multiple) for side in chips[0].labels.shape]
-        images = np.pad([chip.image for chip in chips], [(0, 0), *padding, (0, 0)])
-        with mixed_precision(device):
-            outputs = state.average(torch.from_numpy(images).permute(0, 3, 1, 2).to(device))
-        for chip, output in zip(chips, outputs.contiguous().cpu().numpy(), strict=True):
-            tallies[chip.place].append(objective.tally(output, chip))
-    scores = {f"score/{place}": objective.score(of_place) for place, of_place in tallies.items()}
+    tallies = tally_places(pack, objective, LiveRuntime(state.average))
     row = {"step": history.step, "minutes": history.seconds / 60}
     row |= {} if loss is None else {"loss": loss}
-    history.validations.append(row | {"score": float(np.mean(list(scores.values())))} | scores)
+    history.validations.append(row | score_row(score_places(tallies, objective, objective.card)))
     if history.best is history.validations[-1]:
         state.best.load_state_dict(state.average.state_dict())
-        history.calibration = objective.calibration(tallies)
-
-
-def _validation_numbers(state: TrainingState, pack: Pack) -> list[int]:
-    numbers = pack.numbers("val")
-    return numbers[
-        :: math.ceil(len(numbers) / (state.objective.max_validation_chips or math.inf)) or 1
-    ]
-
-
-def _alike_together(chips: Iterable[Chip]) -> Iterator[list[Chip]]:
-    for shape, alike in groupby(chips, lambda chip: chip.labels.shape):
-        while batch := list(islice(alike, max(1, _VALIDATION_BATCH_PIXELS // math.prod(shape)))):
-            yield batch
 
 
 class _Loss(nn.Module):
@@ -135,17 +104,12 @@ class _Loss(nn.Module):
     def __init__(self, state: TrainingState) -> None:
         super().__init__()
         self.network, self.objective = state.network, state.objective
-        self._teach = state.teacher.raw if state.teacher else None
 
     def forward(self, images: Tensor, targets: Tensor) -> Tensor:
         with mixed_precision(images.device):
             raw = self.network.raw(images)
         loss: Tensor = self.objective(raw, targets)
-        if not self._teach:
-            return loss
-        with torch.no_grad(), mixed_precision(images.device):
-            taught = self._teach(images[::_TAUGHT_ONE_IN])
-        return loss + self.objective.imitation(raw[::_TAUGHT_ONE_IN], taught)
+        return loss
 
 
 def _step(state: TrainingState, loss_of: nn.Module, images: Tensor, targets: Tensor) -> float:
@@ -160,12 +124,3 @@ def _step(state: TrainingState, loss_of: nn.Module, images: Tensor, targets: Ten
     state.history.step += 1
     state.update_average()
     return float(value)
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it; emulated, it is far slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from torch import Tensor, nn
-from torch.nn import functional
 
 from rsgeo.arrays import Array
+from rsgeo.engine.field import Patch
 from rsgeo.models.card import Card
 from rsgeo.training.augment import restyled
 from rsgeo.training.pack import Chip, Entry
@@ -29,7 +29,7 @@ class Objective(nn.Module, ABC):
 
     def chances(self, entries: list[Entry]) -> Array:
         """How often to draw each chip of one place, in any unit."""
-        return np.array([entry.labelled_pixels for entry in entries], float)
+        return np.array([entry.pixels for entry in entries], float)
 
     @abstractmethod
     def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array] | None:
@@ -42,18 +42,17 @@ class Objective(nn.Module, ABC):
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
         """The loss of the network's output before its activation."""
 
-    def imitation(self, raw: Tensor, taught: Tensor) -> Tensor:
-        """The loss against a teacher's output before its activation."""
-        wanted = functional.adaptive_avg_pool2d(taught.sigmoid(), (raw.shape[2], raw.shape[3]))
-        return 4 * functional.binary_cross_entropy_with_logits(raw, wanted)
+    def answer(self, patch: Patch, chip: Chip) -> Array:
+        """A teacher's output for a chip, as a picture of bytes in which 0 is no answer."""
+        raise NotImplementedError
 
     @abstractmethod
-    def tally(self, field: Array, chip: Chip) -> Any:
-        """What `score` needs to know of one validation chip."""
+    def tally(self, patch: Patch, chip: Chip) -> Any:
+        """What `scores` needs to know of one validation chip."""
 
     @abstractmethod
-    def score(self, tallies: list[Any]) -> float:
-        """Higher is better."""
+    def scores(self, tallies: list[Any], card: Card) -> dict[str, float]:
+        """One place's scores by name, at the card's thresholds. Higher is better."""
 
     def calibration(self, tallies: Mapping[str, list[Any]]) -> dict[str, Any]:
         """The fields of the card that are settled on the validation chips of all places."""

@@ -1,8 +1,9 @@
 """The chip pack: a zip of JPEG chips, their labels and an index. Reading it needs no GDAL."""
 
+import hashlib
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,18 +16,21 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.files import staged
 from rsgeo.models.card import Card
+from rsgeo.training.credits import Credits
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _INDEX = "index.json"
 _JPEG = [
     cv2.IMWRITE_JPEG_QUALITY, 96,
     cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
 ]  # fmt: skip
-_DECODED_BYTES = 2 * 2**30
+_DECODED_BYTES = 3 * 2**30
+_BLACK = 8
 
 
 # The codes of a label picture. A counting chip has only the first two.
-UNLABELLED, BACKGROUND, ROAD, CENTRE = range(4)
+# WIDE_ROAD is road surface so far from its centreline that training ignores it.
+UNLABELLED, BACKGROUND, ROAD, CENTRE, WIDE_ROAD = range(5)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,12 @@ class Chip:
     place: str = ""
     split: str = "train"
     number: int = 0  # in its pack
+    answer: Array | None = None  # the teachers', as the task's objective stores it
+
+    def shown(self) -> Array:
+        """Where it has imagery. The rest is black, but for the noise of JPEG."""
+        is_dark = (self.image.max(axis=2) < _BLACK) & (self.labels == UNLABELLED)
+        return cv2.morphologyEx(is_dark.view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5))) == 0
 
     @property
     def has_targets(self) -> bool:
@@ -61,9 +71,15 @@ class Entry:
     labelled_pixels: int
     known_classes: list[int]
     objects: list[int]  # per class
+    answered_pixels: int = 0
+
+    @property
+    def pixels(self) -> int:
+        """Those that have something to teach."""
+        return max(self.labelled_pixels, self.answered_pixels)
 
 
-def write_pack(path: Path, card: Card, chips: Iterable[Chip]) -> None:
+def write_pack(path: Path, card: Card, chips: Iterable[Chip], credits: Credits) -> None:
     entries = []
     with staged(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for number, chip in enumerate(chips):
@@ -74,8 +90,13 @@ def write_pack(path: Path, card: Card, chips: Iterable[Chip]) -> None:
             objects = np.bincount(chip.points[:, 2].astype(int), minlength=len(card.classes))
             area = int(np.count_nonzero(chip.labels))
             entry = Entry(chip.place, chip.split, area, list(chip.known_classes), objects.tolist())
+            if chip.answer is not None:
+                picture = cv2.imencode(".png", chip.answer)[1].tobytes()
+                archive.writestr(f"{number}.answer.png", picture)
+                entry = replace(entry, answered_pixels=int(np.count_nonzero(chip.shown())))
             entries.append(asdict(entry))
         index = {"task": card.task, "gsd": card.gsd, "classes": card.classes, "chips": entries}
+        index["credits"] = asdict(credits)
         archive.writestr(_INDEX, json.dumps({"format_version": FORMAT_VERSION} | index))
 
 
@@ -91,13 +112,29 @@ class Pack:
             self.gsd: float = index["gsd"]
             self.classes: list[str] = index["classes"]
             self.entries = [Entry(**entry) for entry in index["chips"]]
+            self.credits = Credits(**index.get("credits", {}))
         except (OSError, zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
             raise DataError(f"{path} is not an rsgeo chip pack ({error}).") from error
-        mean_pixels = np.mean([entry.labelled_pixels for entry in self.entries])
-        self.chip = lru_cache(int(_DECODED_BYTES / 4 / mean_pixels))(self._decode)
+        mean_pixels = np.mean([entry.pixels for entry in self.entries])
+        self.chip = lru_cache(int(_DECODED_BYTES / 5 / mean_pixels))(self._decode)
 
     def numbers(self, split: str) -> list[int]:
         return [number for number, entry in enumerate(self.entries) if entry.split == split]
+
+    def require_fit(self, card: Card) -> None:
+        if (self.task, self.gsd, self.classes) != (card.task, card.gsd, card.classes):
+            raise DataError(
+                f"{self.path} holds {self.task} chips at {self.gsd:g} m, but the model needs "
+                f"{card.task} at {card.gsd:g} m. Pack the imagery again."
+            )
+
+    def chips(self) -> Iterator[Chip]:
+        return map(self._decode, range(len(self.entries)))
+
+    def digest(self, split: str) -> str:
+        """Changes with the labels of that split."""
+        checksums = [self._archive.getinfo(f"{n}.png").CRC for n in self.numbers(split)]
+        return hashlib.sha256(str(sorted(checksums)).encode()).hexdigest()[:12]
 
     def __enter__(self) -> Self:
         return self
@@ -119,6 +156,9 @@ class Pack:
                 entry.place,
                 entry.split,
                 number,
+                _picture(self._archive.read(f"{number}.answer.png"))
+                if entry.answered_pixels
+                else None,
             )
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
             raise DataError(f"{self.path} is damaged ({error}).") from error

@@ -11,9 +11,9 @@ import numpy as np
 import onnx
 
 from rsgeo.arrays import Array
-from rsgeo.engine.runtimes import OnnxRuntime, open_session
+from rsgeo.engine.onnx_runtime import OnnxRuntime, open_session
 from rsgeo.models.file import INPUT_NAME, RANGES_KEY, Model, with_note
-from rsgeo.models.integers import measured_tensors
+from rsgeo.models.integers import logits_tensor, measured_tensors
 
 log = logging.getLogger(__name__)
 
@@ -27,22 +27,23 @@ _MAX_ERROR = 0.04
 def calibrated(model: Model, samples: Sequence[Array]) -> Model:
     """With ranges from `samples`, (3, rows, columns) each, unless integers would spoil it."""
     graph = model.graph()
-    names = measured_tensors(graph.graph)
+    names, logits = measured_tensors(graph.graph), logits_tensor(graph.graph)
     if not names or not len(samples):
         return model
     windows = np.ascontiguousarray(samples)
     graph.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     session = open_session(graph.SerializeToString(), model.path)
-    fields, tallies = [], {name: _Tally(len(windows)) for name in names}
+    tallies = {name: _Tally(len(windows)) for name in names}
     for window in windows:
-        field, *tensors = session.run(None, {INPUT_NAME: window[None]})
-        fields.append(field)
+        tensors = session.run(names, {INPUT_NAME: window[None]})
         for tally, tensor in zip(tallies.values(), tensors, strict=True):
             tally.add(tensor)
-    exact, trials = np.concatenate(fields), []
+    # Linear layers run in integers whatever is decided here, so theirs is not this error.
+    exact, trials = OnnxRuntime(model)(windows), []
     for outliers in _OUTLIERS:
         ranges = {name: tally.range(outliers) for name, tally in tallies.items()}
-        ranges[names[-1]] |= {"low": -_SURE_LOGIT, "high": _SURE_LOGIT}
+        if logits in ranges:
+            ranges[logits] |= {"low": -_SURE_LOGIT, "high": _SURE_LOGIT}
         note = json.dumps(ranges, separators=(",", ":"))
         trial = replace(model, content=with_note(model.graph(), RANGES_KEY, note))
         trials.append((_error(OnnxRuntime(trial)(windows), exact), trial))

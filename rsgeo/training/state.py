@@ -3,9 +3,8 @@
 import copy
 import json
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -15,30 +14,15 @@ from torch import Tensor, nn
 from rsgeo.errors import DataError
 from rsgeo.files import staged
 from rsgeo.nets.factory import BACKBONE, Network
+from rsgeo.training.history import History
 from rsgeo.training.objective import Objective
 
 _WEIGHT_DECAY = 0.05
 _AVERAGE_DECAY = 0.998
 
 
-@dataclass
-class History:
-    step: int = 0
-    seconds: float = 0.0
-    # One row per validation: step, minutes, loss, score, and the score of each place.
-    validations: list[dict[str, float]] = field(default_factory=list)
-    calibration: dict[str, Any] = field(default_factory=dict)  # for the best weights' card
-
-    @property
-    def best(self) -> dict[str, float]:
-        return max(reversed(self.validations), key=lambda row: row["score"])
-
-
 class TrainingState:
-    def __init__(
-        self, network: Network, objective: Objective, device: str, teacher: Network | None = None
-    ) -> None:
-        self.teacher = teacher and teacher.to(device)
+    def __init__(self, network: Network, objective: Objective, device: str) -> None:
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.objective = objective.to(device)
         self.average = copy.deepcopy(self.network).eval()
@@ -55,10 +39,19 @@ class TrainingState:
             ],
             fused=True,
         )
+        frozen = {name for name, each in network.named_parameters() if not each.requires_grad}
         self._averaged, self._current = (
-            [tensor for tensor in net.state_dict().values() if tensor.is_floating_point()]
+            [
+                t
+                for name, t in net.state_dict().items()
+                if t.is_floating_point() and name not in frozen
+            ]
             for net in (self.average, self.network)
         )
+
+    @property
+    def kept(self) -> Network:
+        return self.average if self.history.kept is self.history.validations[-1] else self.best
 
     def set_rate(self, rate: float) -> None:
         for group in self.optimizer.param_groups:
@@ -89,12 +82,13 @@ class TrainingState:
                 for key in file.keys():  # noqa: SIM118 (not a dict)
                     part, name = key.split("/")
                     parts.setdefault(part, {})[name] = file.get_tensor(key)
-        except SafetensorError as error:
+            for name, network in self._modules().items():
+                network.load_state_dict(parts.pop(name, {}))
+        except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise DataError(
-                f"The checkpoint {path} is damaged. Delete it to start over."
+                f"The checkpoint {path} is damaged, or belongs to another network. Delete it to "
+                "start over."
             ) from error
-        for name, network in self._modules().items():
-            network.load_state_dict(parts.pop(name, {}))
         moments = {int(key): value for key, value in parts.items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         # The fused optimiser needs each moment laid out in memory like its parameter.

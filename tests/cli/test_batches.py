@@ -5,7 +5,7 @@ import geopandas
 import pytest
 
 from rsgeo import extract_roads
-from rsgeo.engine.runtimes import OnnxRuntime
+from rsgeo.engine.onnx_runtime import OnnxRuntime
 from tests.support import (
     NORTH,
     WEST,

@@ -15,7 +15,7 @@ import shapely
 from rasterio.control import GroundControlPoint
 
 from rsgeo import count_objects
-from rsgeo.engine.runtimes import OnnxRuntime
+from rsgeo.engine.onnx_runtime import OnnxRuntime
 from rsgeo.output.record import read_record
 from rsgeo.raster.vectors import read_layer
 from tests.support import (

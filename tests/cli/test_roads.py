@@ -114,7 +114,7 @@ def test_a_truncated_raster_is_refused(suffix):
         (["notes.txt"], "can't be read as a raster"),
         (["coarse.tif"], "pixels of 10 m, and 2.5 m or finer"),
         ([TOWN, "--model", "notes.txt"], "is not an rsgeo model"),
-        ([TOWN, "--model", "best"], "roads-fast"),
+        ([TOWN, "--model", "finest"], "roads-fast"),
         ([TOWN, "--aoi", "0,0,1,1"], "misses"),
         ([TOWN, "--device", "cuda:99"], "cuda:99"),
         ([TOWN, "--preview", "no/such/folder.png"], "Can't write in"),

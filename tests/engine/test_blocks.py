@@ -10,7 +10,7 @@ from rsgeo.engine import blocks
 from rsgeo.engine.executors import Threads
 from rsgeo.engine.runtimes import FlipsAndTurns
 from rsgeo.engine.windows import Lattice, blend_weights
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.tasks.job import Watch
 from tests.support import CARD, Mirror, mirror_job, write_raster
 

@@ -3,7 +3,7 @@ import pytest
 
 from rsgeo.engine import devices
 from rsgeo.engine.executors import Threads
-from rsgeo.engine.runtimes import OnnxRuntime
+from rsgeo.engine.onnx_runtime import OnnxRuntime
 from rsgeo.errors import DeviceError
 from rsgeo.metrics.lines import line_overlap
 from rsgeo.models.catalogue import load_model, shipped_models

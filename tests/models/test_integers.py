@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from rsgeo.engine.runtimes import OnnxRuntime
+from rsgeo.engine.onnx_runtime import OnnxRuntime
 from rsgeo.errors import ModelError
 from rsgeo.models.catalogue import load_model, shipped_models
 from rsgeo.models.file import RANGES_KEY, with_note

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 from rasterio.io import MemoryFile
 
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.ground import ground_grid
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.source import open_source

@@ -12,19 +12,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsgeo.engine import blocks
-from rsgeo.labels.roads import fill_holes
 from rsgeo.tasks.roads.chains import order_chains
 from rsgeo.tasks.roads.find import find_roads
 from rsgeo.tasks.roads.layers import node_layer, road_layer
+from rsgeo.tasks.roads.masks import fill_holes
 from tests.support import drawn, mirror_job, on_map, write_raster
 
 SHAPE = (300, 400)
 ACROSS = [(-20, 150), (420, 150)]
 
 
-def roads_of(picture, path="a.tif", **profile):
+def roads_of(picture, path="a.tif", max_gap=60, **profile):
     job = mirror_job(write_raster(path, cv2.GaussianBlur(picture, (0, 0), 1.2), **profile))
-    return road_layer(find_roads(job, 0.5).graph, job)
+    return road_layer(find_roads(job, 0.5, max_gap=max_gap).graph, job, 0.5)
 
 
 def degrees(roads):
@@ -94,6 +94,18 @@ def test_dead_ends_that_face_each_other_are_joined_and_the_score_shows_it(gap, o
     assert (roads.score.min() < 0.92 * unbroken.score[0]) == (lines == 1)
 
 
+@pytest.mark.parametrize("left", [0, 50])
+@pytest.mark.parametrize(
+    ("gap", "max_gap", "lines"), [(40, 60, 1), (40, 20, 2), (16, 0, 2), (90, 100, 1)]
+)
+def test_a_closed_gap_is_no_longer_than_allowed_and_is_reported(gap, max_gap, lines, left):
+    picture = drawn([ACROSS], SHAPE)
+    picture[:, 150 : 150 + gap] = drawn([ACROSS], SHAPE, value=left)[:, 150 : 150 + gap]
+    roads = roads_of(picture, max_gap=max_gap)
+    assert len(roads) == lines
+    assert roads.inferred_m.sum() == (pytest.approx(gap, abs=8) if lines == 1 else 0)
+
+
 def test_facing_ends_are_not_joined_over_a_road_between_them():
     halves = [[(-20, 150), (170, 150)], [(226, 150), (420, 150)]]
     roads = roads_of(drawn([*halves, [(198, -20), (198, 320)]], SHAPE))
@@ -110,7 +122,7 @@ def test_a_paler_median_parts_two_carriageways():
 
 def test_nothing_gives_an_empty_layer():
     roads = roads_of(drawn([], SHAPE))
-    assert list(roads) == ["from_node", "to_node", "length_m", "score", "geometry"]
+    assert list(roads) == ["from_node", "to_node", "length_m", "score", "inferred_m", "geometry"]
     assert roads.empty and node_layer(roads).empty
 
 
@@ -123,6 +135,7 @@ def test_any_network_is_clean_and_seams_leave_no_trace(seed):
         with patch.object(blocks, "_BLOCK_PIXELS", 96):
             pieced = roads_of(picture, f"{folder}/a.tif")
     assert whole.geometry.normalize().geom_equals_exact(pieced.geometry.normalize(), 1e-6).all()
+    assert (whole.length_m >= 3).all()
     places = {}
     for line in whole.itertuples():
         for node, at in ((line.from_node, 0), (line.to_node, -1)):

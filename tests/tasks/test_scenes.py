@@ -15,11 +15,12 @@ from rsgeo.engine.executors import Threads
 from rsgeo.errors import RsgeoError
 from rsgeo.metrics.classes import Confusion, calibration_error, fit_temperature, softmax
 from rsgeo.models.file import Model
+from rsgeo.raster.box import Pixels
 from rsgeo.raster.mosaic import open_imagery
-from rsgeo.raster.reader import Pixels
 from rsgeo.raster.scenes import with_blanks_filled
+from rsgeo.tasks.classify.cells import default_cell
 from rsgeo.tasks.classify.legend import read_legend
-from rsgeo.tasks.classify.survey import SceneSurvey, default_cell
+from rsgeo.tasks.classify.survey import SceneSurvey
 from rsgeo.tasks.job import Predictor, Watch
 from tests.support import CARD, NORTH, UTM, WEST, Mirror, on_map, write_raster
 

@@ -55,7 +55,9 @@ def test_unlabelled_pixels_teach_a_road_model_nothing():
     codes = torch.zeros(1, 8, 8, dtype=torch.uint8)
     codes[:, :4] = ROAD
     raw = torch.zeros(1, 1, 4, 4, requires_grad=True)
-    RoadObjective(new_road_card("compact", {}))(raw, codes).backward()
+    RoadObjective(new_road_card("compact", {}))(
+        raw, torch.stack([codes, codes * 0], dim=3)
+    ).backward()
     assert (raw.grad[..., :2, :] < 0).all() and (raw.grad[..., 2:, :] == 0).all()
 
 

@@ -20,6 +20,7 @@ from rsgeo.nets.swin_layers import Merging, WindowBlock
 from rsgeo.training import ranges
 from rsgeo.training.augment import overgrown
 from rsgeo.training.batches import Batches
+from rsgeo.training.credits import Credits
 from rsgeo.training.pack import CENTRE, Chip, Pack, write_pack
 from rsgeo.training.roads.objective import RoadObjective
 from tests.support import drawn, town_pixels
@@ -42,7 +43,9 @@ def test_swins_layers_give_timms_answers(height, width, window, is_shifted):
 def test_threads_change_no_batch():
     card, road = load_model("roads-fast").card, drawn([[(0, 0), (300, 300)]], (300, 300)) > 99
     image = town_pixels()[:, :300, :300].transpose(1, 2, 0).copy()
-    write_pack(Path("a.zip"), card, [Chip(image, np.where(road, CENTRE, 1).astype(np.uint8))])
+    write_pack(
+        Path("a.zip"), card, [Chip(image, np.where(road, CENTRE, 1).astype(np.uint8))], Credits()
+    )
     with Pack(Path("a.zip")) as pack, ThreadPoolExecutor(3) as pool:
         batches = Batches(pack, RoadObjective(card), 6, 0, {})
         assert all(map(torch.equal, batches.at(4), batches.at(4, pool=pool)))

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,21 @@ import pytest
 pytest.importorskip("torch")
 
 from rsgeo.models.catalogue import load_model
+from rsgeo.models.file import write_model
 from rsgeo.training import loop
 from rsgeo.training.pack import Pack
-from tests.support import EXAMPLES, TOWN, drawn, listing, refusal, rsgeo, rsgeo_json, write_picture
+from tests.support import (
+    EXAMPLES,
+    TOWN,
+    drawn,
+    listing,
+    refusal,
+    rsgeo,
+    rsgeo_json,
+    town_pixels,
+    write_picture,
+    write_raster,
+)
 
 STREETS = ["--labels", EXAMPLES / "town_roads.geojson"]
 OBJECTS = ["--labels", EXAMPLES / "town_objects.geojson"]
@@ -54,7 +67,11 @@ def test_a_model_learns_from_image_and_mask_folders_and_never_reads_test():
     )
     scores = rsgeo_json("eval", "roads", *data, "--model", "my.onnx", "--split", "val")["scores"]
     assert scores["data val"]["line_f1"] > 0.7
-    assert result["best"]["score"] == max(row["score"] for row in result["validations"])
+    assert result["best"]["score"] >= max(row["score"] for row in result["validations"]) - 0.01
+    for name, key in (("line F1", "line_f1"), ("APLS", "apls")):
+        assert result["scores"]["data val"][name] == pytest.approx(
+            scores["data val"][key], abs=0.05
+        )
     assert sorted(path.name for path in Path().iterdir()) == ["data", "my.curve.png", "my.onnx"]
 
 
@@ -83,6 +100,39 @@ def test_an_interrupted_run_carries_on_to_the_same_weights(monkeypatch):
     card = load_model("broken.onnx").card
     assert card.data == load_model("roads-fast").card.data
     assert str(EXAMPLES) not in card.commands[-1]
+
+
+def test_a_finished_run_carries_on_with_a_larger_budget():
+    command = ["train", "roads", TOWN, *STREETS, "--from-scratch", *QUICK]
+    command += ["--checkpoint", "run.safetensors"]
+    rsgeo(*command, "--steps", 3, "-o", "short.onnx")
+    result = rsgeo_json(*command, "--steps", 5, "-o", "long.onnx")
+    assert [row["step"] for row in result["validations"]] == [3, 5]
+    short, long = (load_model(f"{name}.onnx").card.compute for name in ("short", "long"))
+    assert long["megapixels"] == pytest.approx(short["megapixels"] * 5 / 3, rel=0.01)
+    message = refusal(*command, "--architecture", "dbswint", "--steps", 9, "-o", "other.onnx")
+    assert "belongs to another network" in message and Path("run.safetensors").exists()
+
+
+def test_teachers_answer_once_and_their_terms_reach_the_student(monkeypatch):
+    teacher = load_model("roads-fast")
+    strict = replace(teacher.card, data=["Mine"], terms="Ask first.", non_commercial=True)
+    write_model(teacher.graph(), strict, Path("strict.onnx"))
+    write_raster("more/a.tif", town_pixels()[:, :700, :700], gsd=0.4)
+    write_raster("more/test/held_out.tif", town_pixels(), gsd=0.4)
+    words = ["train", "roads", TOWN, *STREETS, "--unlabelled", "more", "-o", "chips.zip"]
+    assert "--teacher" in refusal(*words, expect=2)
+    rsgeo(*words, "--teacher", "fast", "--teacher", "strict.onnx", "--credit", "Survey of 2020")
+    with Pack(Path("chips.zip")) as pack:
+        (unlabelled,) = (chip for chip in pack.chips() if chip.place == "more")
+        assert all((chip.answer is None) == (chip.split == "val") for chip in pack.chips())
+    assert not unlabelled.labels.any() and 0.01 < np.mean(unlabelled.answer > 128) < 0.3
+
+    Path("strict.onnx").unlink()
+    rsgeo("train", "roads", "chips.zip", "--from-scratch", "--steps", 2, *QUICK, "-o", "my.onnx")
+    card = load_model("my.onnx").card
+    assert card.non_commercial and "Ask first." in card.terms
+    assert {"Mine", "Survey of 2020", *teacher.card.data} == set(card.data)
 
 
 def test_a_pack_trains_within_its_time_budget_on_a_host_without_gdal():

@@ -14,9 +14,9 @@ from rsgeo.engine.executors import Threads
 from rsgeo.errors import RasterError
 from rsgeo.labels.options import DataOptions
 from rsgeo.models.card import Card
+from rsgeo.raster.box import Pixels
 from rsgeo.raster.inputs import Inputs, expand_inputs, relative_names
 from rsgeo.raster.opening import RasterInput
-from rsgeo.raster.reader import Pixels
 from rsgeo.raster.scenes import read_chip
 from rsgeo.tasks.classify.cells import mean_evidence, share_shown
 from rsgeo.tasks.classify.legend import Legend

@@ -18,7 +18,7 @@ from rsgeo.labels.options import DataOptions
 from rsgeo.labels.scenes import Scene, SceneLabels, draw_fraction
 from rsgeo.metrics.classes import Confusion, calibration_error
 from rsgeo.models.card import Card
-from rsgeo.raster.reader import Pixels
+from rsgeo.raster.box import Pixels
 from rsgeo.raster.vectors import read_objects
 from rsgeo.tasks.classify.chips import picture_logits
 from rsgeo.tasks.classify.legend import Legend

@@ -14,14 +14,14 @@ from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Piece
 from rsgeo.errors import RasterError, RsgeoError
 from rsgeo.labels.classes import field_name
-from rsgeo.models.card import Card
 from rsgeo.raster.aoi import AoiInput, open_cells
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery
-from rsgeo.tasks.classify.cells import EXPLANATION_SIDE, label_cells
+from rsgeo.tasks.classify.cells import EXPLANATION_SIDE, default_cell, label_cells
 from rsgeo.tasks.classify.legend import Legend
 from rsgeo.tasks.footprints import footprints, overlaps
 from rsgeo.tasks.job import Job, Predictor, Watch, file_name, provenance
+from rsgeo.tasks.long_runs import announce_long_run
 from rsgeo.tasks.zones import Zones
 
 if TYPE_CHECKING:
@@ -29,16 +29,7 @@ if TYPE_CHECKING:
 
 MAX_CELL_M = 50_000
 # Source pixels across a cell.
-_FEWEST_PIXELS, _FEWEST_BY_DEFAULT, _PIXELS_OF_COARSE_SCENES = 16, 40, 128
-
-
-def default_cell(card: Card, pixel_m: float) -> float:
-    """The model's own cell. For coarse imagery it is doubled until it shows a landscape."""
-    if card.window_m >= _FEWEST_BY_DEFAULT * pixel_m:
-        return card.window_m
-    return card.window_m * 2.0 ** math.ceil(
-        math.log2(_PIXELS_OF_COARSE_SCENES * pixel_m / card.window_m)
-    )
+_FEWEST_PIXELS = 16
 
 
 @dataclass(frozen=True)
@@ -107,7 +98,7 @@ class SceneSurvey:
                 f"{source.name} wide. Give --cell {math.ceil(smallest)} or more."
             )
         reader = open_cells(source, self.cell, card.window, aoi)
-        self.job = Job(source, predictor, reader=reader, with_footprints=bool(zones))
+        self.job = Job(source, predictor, aoi, reader, with_footprints=bool(zones))
         self.zones = Zones(zones, self.job.grid) if zones else None
         self.explanation_grid = self.job.grid.coarsened(card.window // EXPLANATION_SIDE)
         self.provenance = legend.settings | provenance(
@@ -118,6 +109,7 @@ class SceneSurvey:
         self, watch: Watch, on_explanation: Callable[[Box, Array], None] | None = None
     ) -> Scenes:
         side = self.job.card.window
+        announce_long_run([self.job])
 
         def spill(box: Box, piece: Piece) -> None:
             if on_explanation:

@@ -44,7 +44,7 @@ def count_objects(
             folder, a glob or a list file.
         classes: The class or classes to count. By default, all that the raster is fine enough for.
         zones: A polygon file. With it, the result is the zones and their counts, not the points.
-        model: A shipped model's name, or a model file. By default, the compact model of each class.
+        model: "fast", which is the default, "best", a shipped model's name, or a model file.
         threshold: The score from which a peak is an object. By default, each class's own.
         aoi, bands, crs, gsd, tta, device, workers, scheduler, progress: As in `extract_roads`.
 

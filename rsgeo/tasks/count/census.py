@@ -16,6 +16,7 @@ from rsgeo.tasks.count.choose import Choice, fine_enough
 from rsgeo.tasks.count.find import DensityOutput, Found, find_objects
 from rsgeo.tasks.count.regrid import density_grid
 from rsgeo.tasks.job import Compute, Job, Watch, file_name, provenance
+from rsgeo.tasks.long_runs import announce_long_run
 from rsgeo.tasks.zones import Zones
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Census:
 
     def run(self, watch: Watch, density: DensityOutput | None = None) -> list[Found]:
         """Progress runs once through the area, each model taking a share as large as its work."""
+        announce_long_run(self.jobs, self.classes)
         work = np.cumsum([0, *(job.reader.tiles.pixels for job in self.jobs)])
         shares, km2 = work / work[-1], self.jobs[0].reader.tiles.pixels * self.grid.gsd**2 / 1e6
         found: list[Found] = []

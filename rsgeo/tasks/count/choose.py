@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from rsgeo.errors import ModelError, RasterError
 from rsgeo.labels.classes import class_name
-from rsgeo.models import DEFAULTS
-from rsgeo.models.catalogue import load_model
+from rsgeo.models import DEFAULT_TIERS
+from rsgeo.models.catalogue import load_models
 from rsgeo.models.file import Model
 from rsgeo.raster.source import Header
 
@@ -20,12 +20,17 @@ class Choice:
 
 def choose_models(model: str | os.PathLike[str] | None, asked: Sequence[str]) -> list[Choice]:
     """The models that count the classes asked for, or all their classes if none was."""
-    models = [load_model(name, "count") for name in ([model] if model else DEFAULTS["count"])]
-    known = [name for each in models for name in each.card.classes]
-    wanted = [class_name(name) for name in asked] or known
+    models = load_models(model or DEFAULT_TIERS["count"], "count")
+    known: dict[str, Model] = {}
+    for each in models:
+        known |= {name: each for name in each.card.classes if name not in known}
+    wanted = [class_name(name) for name in asked] or list(known)
     if unknown := [name for name in wanted if name not in known]:
         raise ModelError(f"There is no class {unknown[0]!r}. The classes are: {', '.join(known)}.")
-    choices = (Choice(m, [name for name in m.card.classes if name in wanted]) for m in models)
+    choices = (
+        Choice(m, [name for name in m.card.classes if name in wanted and known[name] is m])
+        for m in models
+    )
     return [choice for choice in choices if choice.classes]
 
 

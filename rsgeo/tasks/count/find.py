@@ -9,7 +9,8 @@ import numpy as np
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Piece
 from rsgeo.models.card import Card
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.box import Box
+from rsgeo.raster.grid import Grid
 from rsgeo.tasks.count.peaks import Peaks, density, find_peaks
 from rsgeo.tasks.count.regrid import regrid
 from rsgeo.tasks.footprints import footprints

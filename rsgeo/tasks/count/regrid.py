@@ -7,7 +7,8 @@ from affine import Affine
 
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block
-from rsgeo.raster.grid import Box, Grid
+from rsgeo.raster.box import Box
+from rsgeo.raster.grid import Grid
 
 
 def density_grid(grid: Grid, pixel_m: float) -> Grid:

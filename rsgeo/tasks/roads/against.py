@@ -25,6 +25,7 @@ _STEP_M = 2.0
 _HEADING_M = 6.0
 _WIDEST_ANGLE = math.radians(50)  # so that a side road is not matched to the road that it leaves
 _MIN_STRETCH_M = 25.0
+_MIN_PIECE_M = 8.0
 _VERTICES_AT_ONCE = 50_000
 
 
@@ -107,10 +108,13 @@ def _stretches(graph: Graph, marks: Array) -> tuple[Graph, Array, Array]:
 
     A run too short to be of use on a map goes with its neighbours.
     """
+    # An edge too short to leave two usable pieces is not cut at all.
+    is_short = graph.lengths < 2 * _MIN_PIECE_M
+    least = np.where(is_short, graph.lengths * 0.999, np.minimum(_MIN_STRETCH_M, graph.lengths / 2))
     for mark in (False, True):
         run = np.cumsum(_run_starts(graph, marks)) - 1
         length = np.bincount(run, graph.steps)[run]
-        is_minor = length < np.minimum(_MIN_STRETCH_M, graph.lengths / 2)[graph.edge_of]
+        is_minor = length < least[graph.edge_of]
         marks = marks ^ (is_minor & (marks == mark))
     starts = _run_starts(graph, marks)
     starts[graph.tips[:, 1]] = False

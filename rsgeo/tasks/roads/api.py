@@ -10,7 +10,7 @@ from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.inputs import Inputs
 from rsgeo.raster.mosaic import open_imagery
 from rsgeo.tasks.job import Compute, Watch
-from rsgeo.tasks.roads import DEFAULT_MODEL, DEFAULT_TOLERANCE_M
+from rsgeo.tasks.roads import DEFAULT_MAX_GAP_M, DEFAULT_MODEL, DEFAULT_TOLERANCE_M
 from rsgeo.tasks.roads.survey import RoadSurvey
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def extract_roads(
     *,
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     threshold: float | None = None,
+    max_gap: float = DEFAULT_MAX_GAP_M,
     against: str | os.PathLike[str] | None = None,
     tolerance: float = DEFAULT_TOLERANCE_M,
     zones: str | os.PathLike[str] | None = None,
@@ -40,8 +41,9 @@ def extract_roads(
     Args:
         raster: A path, a URL or an open rasterio dataset; or, for a mosaic, a list of them, a
             folder, a glob or a list file.
-        model: The name of a shipped model, or the path of a model file.
+        model: "best", "fast", the name of a shipped model, or the path of a model file.
         threshold: The probability from which a line is road. By default, the model's own.
+        max_gap: The longest gap in metres that is closed where the model sees no road.
         against: A line file of the roads that are already mapped.
         tolerance: How many metres a mapped line may lie from its road in the imagery.
         zones: A polygon file. With it, the result is the zones and their `road_km`.
@@ -57,16 +59,16 @@ def extract_roads(
 
     Returns:
         One LineString from junction to junction per row, in the raster's CRS, with the columns
-        `from_node`, `to_node`, `length_m` and `score`. With `against`, `status` is "new" or
-        "known", and `attrs["missing_m"]` maps the row of each mapped line that the imagery does
-        not show to the metres of it that it does not.
+        `from_node`, `to_node`, `length_m`, `score` and `inferred_m`. With `against`, `status` is
+        "new" or "known", and `attrs["missing_m"]` maps the row of each mapped line that the
+        imagery does not show to the metres of it that it does not.
 
     Raises:
         RsgeoError: The input can't be used. The message names the cause.
     """
     source = open_imagery(raster, bands=bands, crs=crs, gsd=gsd)
     predictor = Compute(device, workers, tta, scheduler).start(load_model(model, "roads"))
-    survey = RoadSurvey(source, predictor, threshold, aoi, zones, against, tolerance)
+    survey = RoadSurvey(source, predictor, threshold, aoi, zones, against, tolerance, max_gap)
     layers = survey.run(Watch(progress))
     result = layers.roads if layers.zones is None else layers.zones
     result.attrs = dict(survey.provenance)

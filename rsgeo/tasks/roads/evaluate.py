@@ -1,6 +1,5 @@
 """Scoring road models, and road layers, against labels."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,47 +10,20 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.labels.examples import Example
 from rsgeo.labels.options import DataOptions
-from rsgeo.labels.roads import LineLabels, centreline_pixels, open_labels
-from rsgeo.metrics.apls import apls
-from rsgeo.metrics.lines import line_overlap
-from rsgeo.metrics.overlap import Overlap, pixel_overlap
-from rsgeo.raster.grid import Box
+from rsgeo.labels.roads import LineLabels, open_labels
+from rsgeo.metrics.overlap import pixel_overlap
+from rsgeo.raster.box import Box
 from rsgeo.raster.vectors import read_shapes
 from rsgeo.tasks.footprints import outlines
 from rsgeo.tasks.job import Job, Predictor
 from rsgeo.tasks.layer_pairs import in_metres
 from rsgeo.tasks.roads.find import find_roads
-from rsgeo.tasks.roads.join import smoothed
-from rsgeo.tasks.roads.prune import spurs
-from rsgeo.tasks.roads.trace import MARGIN, trace
+from rsgeo.tasks.roads.masks import mask_lines
+from rsgeo.tasks.roads.scores import RoadScores, labelled_lines, score_lines
 
 MAX_PIXELS = 150_000_000
-_MIN_TRUE_SPUR_M = 10.0
 _NODING_M = 0.05
 _UNDERSHOOT_M = 1.0
-
-
-@dataclass(frozen=True)
-class RoadScores:
-    """Adds up over images: pixels and metres are pooled, and APLS is the mean per image."""
-
-    images: int = 0
-    pixels: Overlap | None = None
-    lines: Overlap = Overlap()  # noqa: RUF009 (frozen)
-    apls_values: tuple[float, ...] = ()
-
-    def __add__(self, other: "RoadScores") -> "RoadScores":
-        pixels = self.pixels + other.pixels if self.pixels and other.pixels else other.pixels
-        values = self.apls_values + other.apls_values
-        return RoadScores(self.images + other.images, pixels, self.lines + other.lines, values)
-
-    def figures(self) -> dict[str, float]:
-        figures: dict[str, float] = {"images": self.images}
-        if self.pixels:
-            names = ("precision", "recall", "f1", "iou")
-            figures |= {f"pixel_{name}": getattr(self.pixels, name) for name in names}
-        figures |= {f"line_{n}": getattr(self.lines, n) for n in ("precision", "recall", "f1")}
-        return figures | {"apls": float(np.mean(self.apls_values or self.lines.f1))}
 
 
 def score_example(
@@ -73,16 +45,14 @@ def score_example(
 
     with open_labels(example.labels, source, grid, options.layer) as labels:
         road, known = labels.read(grid.box)
-    lines = find_roads(job, threshold, on_probability=keep).graph.lines()
-    scored = valid & known
-    if not known.all():
-        lines = _noded(lines, _outline(known, grid.gsd))
+    graph = find_roads(job, threshold, on_probability=keep).graph
+    lines, scored = labelled_lines(graph, known, grid.gsd), valid & known
     if isinstance(labels, LineLabels):
         drawn = shapely.transform(labels.lines, lambda xy: xy * grid.gsd)
         true_lines = _noded(_with_undershoots_closed(drawn), _outline(scored, grid.gsd))
     else:
         true_lines = mask_lines(road & scored, grid.gsd)
-    return _scores(lines, true_lines, pixel_overlap(predicted & scored, road & scored))
+    return score_lines(lines, true_lines, pixel_overlap(predicted & scored, road & scored))
 
 
 def score_layers(predicted: Path, truth: Path, options: DataOptions) -> RoadScores:
@@ -91,26 +61,7 @@ def score_layers(predicted: Path, truth: Path, options: DataOptions) -> RoadScor
         read_shapes(truth, "LineString", options.layer),
         options,
     )
-    return _scores(_noded(lines, area), _noded(_with_undershoots_closed(true_lines), area), None)
-
-
-def mask_lines(road: Array, gsd: float) -> Array:
-    """A mask's centrelines in metres, rid only of the whiskers and stairs that thinning makes."""
-    skeleton = np.pad(centreline_pixels(road, gsd), MARGIN)
-    core = Box(0, 0, *road.shape)
-    graph = trace(
-        skeleton, skeleton, np.ones_like(skeleton), core.grown(MARGIN), core, gsd
-    ).merged()
-    while (whiskers := spurs(graph, _MIN_TRUE_SPUR_M)).any():
-        graph = graph.without_edges(whiskers)
-    lines = smoothed(graph, passes=4).lines()
-    return lines[shapely.length(lines) > 0]
-
-
-def _scores(lines: Array, true_lines: Array, pixels: Overlap | None) -> RoadScores:
-    # As in SpaceNet, an image without true roads has no routes, and so no APLS.
-    values = (apls(lines, true_lines),) if len(true_lines) else ()
-    return RoadScores(1, pixels, line_overlap(lines, true_lines), values)
+    return score_lines(_noded(lines, area), _noded(_with_undershoots_closed(true_lines), area))
 
 
 def _outline(mask: Array, gsd: float) -> shapely.Geometry:

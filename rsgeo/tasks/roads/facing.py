@@ -6,15 +6,14 @@ import shapely
 from rsgeo.arrays import Array
 from rsgeo.tasks.roads.graph import Graph, shortest_at_both_ends
 
-_MAX_GAP_M = 60.0
 _HEADING_M = 16.0
 _WIDEST_TURN = 25.0  # degrees
 _STEP_M = 2.0  # as between traced vertices, so that a bridge weighs as much in a line's score
 
 
-def bridge_facing_ends(graph: Graph) -> Graph:
+def bridge_facing_ends(graph: Graph, max_gap: float) -> Graph:
     """Each bridge is a new edge, with a score of zero."""
-    pairs = _facing_pairs(graph)
+    pairs = _facing_pairs(graph, max_gap)
     if not len(pairs):
         return graph
     spans = shapely.linestrings(graph.xy[pairs])
@@ -38,7 +37,7 @@ def _lines_near(graph: Graph, spans: Array) -> Array:
     return graph.taken(np.flatnonzero(is_near[graph.edge_of]), graph.sizes[is_near]).lines()
 
 
-def _facing_pairs(graph: Graph) -> Array:
+def _facing_pairs(graph: Graph, max_gap: float) -> Array:
     """(pairs, 2) vertices. Each end takes part once, with the nearest that faces it."""
     is_dead = (graph.degrees == 1) & ~graph.at_edge[graph.tips]
     ends = graph.tips[is_dead]
@@ -47,7 +46,7 @@ def _facing_pairs(graph: Graph) -> Array:
     xy, points = graph.xy[ends], shapely.points(graph.xy[ends])
     headings = xy - graph.points_in(_HEADING_M)[is_dead]
     headings /= np.linalg.norm(headings, axis=1, keepdims=True) + 1e-9
-    pairs = shapely.STRtree(points).query(points, "dwithin", _MAX_GAP_M).T
+    pairs = shapely.STRtree(points).query(points, "dwithin", max_gap).T
     pairs = pairs[pairs[:, 0] < pairs[:, 1]]
     gaps = np.diff(xy[pairs], axis=1)
     lengths = np.linalg.norm(gaps, axis=2)

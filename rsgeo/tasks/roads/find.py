@@ -1,21 +1,21 @@
 """One model's road graph in one raster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Piece
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.tasks.footprints import footprints
 from rsgeo.tasks.job import Job, Watch
+from rsgeo.tasks.roads import DEFAULT_MAX_GAP_M
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.join import join_pieces
 from rsgeo.tasks.roads.ridges import HALO_M, trace_block
 
-_COLUMNS = [column.name for column in fields(Graph)]
 _LEVELS = 254  # of a block's probability; the next value is for no imagery
 
 
@@ -30,6 +30,7 @@ def find_roads(
     threshold: float,
     watch: Watch | None = None,
     on_probability: Callable[[Box, Array], None] | None = None,
+    max_gap: float = DEFAULT_MAX_GAP_M,
 ) -> Found:
     """`on_probability` is handed each block's probability on the grid."""
     levels = np.append(np.linspace(0, 1, _LEVELS + 1), np.nan).astype(np.float32)
@@ -40,12 +41,13 @@ def find_roads(
 
     decode = partial(_decode, job.grid.gsd, threshold, bool(on_probability))
     pieces = job.run(decode, HALO_M, watch or Watch(), spill)
-    return Found(join_pieces(pieces, job.grid, threshold), footprints(pieces))
+    graph = join_pieces(pieces, threshold, max_gap)
+    return Found(replace(graph, xy=job.grid.clipped(graph.xy)), footprints(pieces))
 
 
 def _decode(gsd: float, threshold: float, with_probability: bool, block: Block) -> Piece:
-    graph = trace_block(block, gsd, threshold)
-    piece = {name: getattr(graph, name) for name in _COLUMNS}
+    graph = trace_block(block.patch, block.core, gsd * block.stride, threshold)
+    piece = graph.columns()
     if with_probability:
         # Rounding leaves plain zeros off the roads, which a mask file compresses to nothing.
         level = block.on_grid() * _LEVELS + 0.5

@@ -56,6 +56,9 @@ class Graph:
     def mean_scores(self) -> Array:
         return self.per_edge(self.score) / self.sizes
 
+    def columns(self) -> dict[str, Array]:
+        return {column.name: getattr(self, column.name) for column in fields(self)}
+
     def near_tips(self, metres: Array) -> Array:
         """Per vertex: whether it lies within `metres`, (edges, 2), of an end along its edge."""
         walked = np.cumsum(self.steps)
@@ -105,7 +108,7 @@ class Graph:
         return moved
 
     def with_edges_of(self, other: "Graph") -> "Graph":
-        columns = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self))
+        columns = zip(self.columns().values(), other.columns().values(), strict=True)
         return Graph(*map(np.concatenate, columns))
 
     def merged(self, pinned: Array | None = None) -> "Graph":

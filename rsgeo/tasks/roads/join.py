@@ -4,12 +4,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from rsgeo.engine.blocks import Piece
+from rsgeo.arrays import Array
 from rsgeo.engine.memory import release_freed_memory
-from rsgeo.raster.grid import Grid
 from rsgeo.tasks.roads.facing import bridge_facing_ends
 from rsgeo.tasks.roads.graph import Graph
-from rsgeo.tasks.roads.junctions import fuse_crossroads, place_junctions
+from rsgeo.tasks.roads.junctions import collapse_short_links, fuse_crossroads, place_junctions
 from rsgeo.tasks.roads.prune import (
     without_faint_runs,
     without_faint_tails,
@@ -20,27 +19,27 @@ from rsgeo.tasks.roads.prune import (
 _SMOOTHING_PASSES = 6
 
 
-def join_pieces(pieces: list[Piece], grid: Grid, threshold: float) -> Graph:
+def join_pieces(pieces: list[dict[str, Array]], threshold: float, max_gap: float) -> Graph:
     """It takes the graphs out of the pieces, and keeps no stage: each is as large as the last."""
     graph = Graph(*(np.concatenate([piece.pop(f.name) for piece in pieces]) for f in fields(Graph)))
     for tidy in (Graph.merged, fuse_crossroads):
         release_freed_memory()
         graph = tidy(graph)
-        graph = without_faint_runs(graph, threshold)
+        graph = without_faint_runs(graph, threshold, max_gap)
         size = None
         while size != len(graph.ids):
             size = len(graph.ids)
             graph = without_faint_tails(graph, threshold)
             graph = without_stray_edges(graph, threshold)
         graph = without_specks(graph, threshold)
-    for step in (bridge_facing_ends, Graph.merged, place_junctions):
+    graph = bridge_facing_ends(graph, max_gap)
+    for step in (Graph.merged, place_junctions, smoothed, collapse_short_links):
         release_freed_memory()
         graph = step(graph)
-    graph = smoothed(graph, _SMOOTHING_PASSES)
-    return replace(graph, xy=grid.clipped(graph.xy))
+    return graph
 
 
-def smoothed(graph: Graph, passes: int) -> Graph:
+def smoothed(graph: Graph, passes: int = _SMOOTHING_PASSES) -> Graph:
     """Without the staircase of pixels. The ends of edges stay where they are."""
     xy = graph.xy.copy()
     for _ in range(passes):

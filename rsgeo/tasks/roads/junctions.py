@@ -12,6 +12,7 @@ from rsgeo.tasks.roads.graph import Graph, shortest_at_both_ends
 _NEAR_M, _FAR_M = 6.0, 18.0
 _ALWAYS_ONE_M = 7.0
 _MAYBE_ONE_M = 24.0
+_MIN_LINK_M = 3.5  # still 3 m once the line is simplified
 _MAX_MISS_M = 2.0
 _MAX_MOVE_M = 4.0
 # Holds a junction in place along roads that meet at a narrow angle.
@@ -24,13 +25,17 @@ def fuse_crossroads(graph: Graph) -> Graph:
         links = _links_to_fuse(graph, longest)
         if not len(links):
             break
-        nodes, tips = graph.nodes, graph.tips
-        ids, xy = np.zeros(nodes.max() + 1, np.int64), np.zeros((nodes.max() + 1, 2))
-        ids[nodes], xy[nodes] = graph.ids[tips], graph.xy[tips]
-        ids[nodes[links]] = ids[nodes[links]].min(axis=1, keepdims=True)
-        xy[nodes[links]] = xy[nodes[links]].mean(axis=1, keepdims=True)
-        graph = graph.with_tips(xy[nodes], ids[nodes])
-        graph = graph.without_edges(np.isin(np.arange(len(nodes)), links))
+        graph = _contracted(graph, links)
+    return graph
+
+
+def collapse_short_links(graph: Graph) -> Graph:
+    """Make one node of junctions that are all but touching, however many there are."""
+    while len(links := _links_under(graph, _MIN_LINK_M)):
+        graph = _contracted(graph, links)
+        # Two links between the same junctions leave a tiny ring.
+        is_ring = graph.nodes[:, 0] == graph.nodes[:, 1]
+        graph = graph.without_edges(is_ring & (graph.lengths < _ALWAYS_ONE_M * 2))
     return graph
 
 
@@ -50,10 +55,27 @@ def place_junctions(graph: Graph) -> Graph:
     return graph.with_tips(here + move).shortcut(is_bent)
 
 
+def _contracted(graph: Graph, links: Array) -> Graph:
+    """With the two ends of each link as one node, half way between them."""
+    # Each junction takes part once, in its shortest link, so that no chain of them collapses.
+    nodes, tips = graph.nodes, graph.tips
+    links = links[shortest_at_both_ends(nodes[links], graph.lengths[links])]
+    ids, xy = np.zeros(nodes.max() + 1, np.int64), np.zeros((nodes.max() + 1, 2))
+    ids[nodes], xy[nodes] = graph.ids[tips], graph.xy[tips]
+    ids[nodes[links]] = ids[nodes[links]].min(axis=1, keepdims=True)
+    xy[nodes[links]] = xy[nodes[links]].mean(axis=1, keepdims=True)
+    graph = graph.with_tips(xy[nodes], ids[nodes])
+    return graph.without_edges(np.isin(np.arange(len(nodes)), links))
+
+
+def _links_under(graph: Graph, longest: float) -> Array:
+    """The short edges that run from one junction to another."""
+    is_link = (graph.degrees > 2).all(axis=1) & (graph.nodes[:, 0] != graph.nodes[:, 1])
+    return np.flatnonzero(is_link & (graph.lengths < longest))
+
+
 def _links_to_fuse(graph: Graph, longest: float) -> Array:
-    nodes = graph.nodes
-    is_link = (graph.degrees > 2).all(axis=1) & (nodes[:, 0] != nodes[:, 1])
-    links = np.flatnonzero(is_link & (graph.lengths < longest))
+    nodes, links = graph.nodes, _links_under(graph, longest)
     if not len(links):
         return links
     courses = _courses(graph)
@@ -62,9 +84,7 @@ def _links_to_fuse(graph: Graph, longest: float) -> Array:
     crossing, miss = _crossing(others, middle)
     aim_at_one = (graph.degrees[links] == 3).all(axis=1) & (miss < _MAX_MISS_M)
     aim_at_one &= np.linalg.norm(crossing - middle, axis=1) < _MAX_MOVE_M
-    links = links[aim_at_one | (graph.lengths[links] < _ALWAYS_ONE_M)]
-    # Each junction takes part once, in its shortest link, so that no chain of them collapses.
-    return links[shortest_at_both_ends(nodes[links], graph.lengths[links])]
+    return links[aim_at_one | (graph.lengths[links] < _ALWAYS_ONE_M)]
 
 
 def _courses(graph: Graph) -> Array:

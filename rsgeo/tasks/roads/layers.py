@@ -8,6 +8,7 @@ import shapely
 from rsgeo.arrays import Array
 from rsgeo.tasks.job import Job
 from rsgeo.tasks.roads.graph import Graph
+from rsgeo.tasks.roads.prune import is_inferred
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -15,17 +16,21 @@ if TYPE_CHECKING:
 _SIMPLIFY_M = 0.3
 
 
-def road_layer(graph: Graph, job: Job, is_known: Array | None = None) -> "GeoDataFrame":
+def road_layer(
+    graph: Graph, job: Job, threshold: float, is_known: Array | None = None
+) -> "GeoDataFrame":
     lines = shapely.simplify(graph.lines(), _SIMPLIFY_M, preserve_topology=False)
     nodes = np.sort(graph.nodes, axis=1) + 1
     lines = np.where(graph.nodes[:, 0] > graph.nodes[:, 1], shapely.reverse(lines), lines)
     lengths = shapely.length(lines).round(2)
+    inferred = np.minimum(graph.per_edge(graph.steps * is_inferred(graph, threshold)), lengths)
     order = np.lexsort((lengths, nodes[:, 1], nodes[:, 0]))
     fields = {
         "from_node": nodes[order, 0],
         "to_node": nodes[order, 1],
         "length_m": lengths[order],
         "score": graph.mean_scores[order].round(3),
+        "inferred_m": inferred[order].round(2),
     }
     if is_known is not None:
         fields["status"] = np.where(is_known[order], "known", "new")

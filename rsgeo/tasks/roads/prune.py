@@ -7,7 +7,8 @@ from scipy.sparse.csgraph import connected_components
 from rsgeo.arrays import Array
 from rsgeo.tasks.roads.graph import Graph
 
-_MAX_GAP_M = 60.0
+_UNSEEN = 0.5  # of the threshold: a line that is fainter than this is inferred
+_MAX_DOUBT_M = 30.0
 _MIN_SPUR_M = 15.0
 _MIN_SPUR_TO_EDGE_M = 6.0
 _DEAD_END_MARGIN = 0.25  # of the way from the threshold to certainty
@@ -22,8 +23,18 @@ def without_stray_edges(graph: Graph, threshold: float) -> Graph:
     return graph.without_edges(stray)
 
 
-def without_faint_runs(graph: Graph, threshold: float) -> Graph:
-    return graph.cut_at(_long_faint_runs(graph, threshold))
+def without_faint_runs(graph: Graph, threshold: float, max_gap: float) -> Graph:
+    unseen = is_inferred(graph, threshold)
+    is_too_long = unseen & (_sum_over_run(graph, unseen, graph.steps) >= max_gap)
+    # The fainter the stretch, the shorter the gap that it may bridge.
+    faint = graph.score < threshold
+    doubt = _sum_over_run(graph, faint, graph.steps * (1 - graph.score / threshold))
+    return graph.cut_at(is_too_long | (faint & (doubt > max(_MAX_DOUBT_M, max_gap / 2))))
+
+
+def is_inferred(graph: Graph, threshold: float) -> Array:
+    """Per vertex: whether it only closes a gap, in which the model saw no road."""
+    return graph.score < _UNSEEN * threshold
 
 
 def without_faint_tails(graph: Graph, threshold: float) -> Graph:
@@ -45,14 +56,12 @@ def spurs(graph: Graph, shortest_m: float) -> Array:
     return _marked(graph, short[shortest])
 
 
-def _long_faint_runs(graph: Graph, threshold: float) -> Array:
-    faint = graph.score < threshold
-    begins = ~faint
+def _sum_over_run(graph: Graph, marked: Array, values: Array) -> Array:
+    """Per marked vertex: the sum of `values` over its unbroken run of marked vertices."""
+    begins = ~marked
     begins[graph.tips[:, 0]] = True
     run = np.cumsum(begins)
-    # The fainter the stretch, the shorter the gap that it may bridge.
-    doubt = np.bincount(run, graph.steps * faint * (1 - graph.score / threshold))
-    return faint & (doubt[run] > _MAX_GAP_M / 2)
+    return np.bincount(run, values * marked)[run]
 
 
 def _faint_tails(graph: Graph, threshold: float) -> Array:

@@ -5,10 +5,11 @@ import numpy as np
 from skimage.morphology import skeletonize
 
 from rsgeo.arrays import Array
-from rsgeo.engine.blocks import Block
-from rsgeo.labels.roads import fill_holes
+from rsgeo.engine.field import Patch
+from rsgeo.raster.box import Box
 from rsgeo.tasks.roads.gaps import bridge_gaps
 from rsgeo.tasks.roads.graph import Graph
+from rsgeo.tasks.roads.masks import fill_holes
 from rsgeo.tasks.roads.trace import trace
 
 HALO_M = 80.0
@@ -20,12 +21,12 @@ _PINHOLE_M2 = 50.0
 _RUN_OUT_PIXELS = 4
 
 
-def trace_block(block: Block, gsd: float, threshold: float) -> Graph:
-    patch, pixel_m = block.patch, gsd * block.stride
+def trace_block(patch: Patch, core: Box, pixel_m: float, threshold: float) -> Graph:
+    """The lines that start in `core`, which `patch` surrounds by `HALO_M`."""
     probability = _run_out(patch.values[0], patch.valid)
     road = fill_holes(_ridges(probability, threshold), _PINHOLE_M2 / pixel_m**2)
     skeleton = bridge_gaps(skeletonize(road), probability, patch.valid, pixel_m, threshold)
-    return trace(skeleton, probability, patch.valid, patch.box, block.core, pixel_m)
+    return trace(skeleton, probability, patch.valid, patch.box, core, pixel_m)
 
 
 def _ridges(probability: Array, threshold: float) -> Array:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rsgeo.arrays import Array
+from rsgeo.errors import RsgeoError
 from rsgeo.raster.aoi import AoiInput
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.tasks.job import Job, Predictor, Watch, file_name, provenance
+from rsgeo.tasks.long_runs import announce_long_run
+from rsgeo.tasks.roads import DEFAULT_MAX_GAP_M, LONGEST_GAP_M
 from rsgeo.tasks.roads.find import find_roads
 from rsgeo.tasks.roads.layers import road_layer
 from rsgeo.tasks.zones import Zones
@@ -35,7 +38,13 @@ class RoadSurvey:
         zones: str | os.PathLike[str] | None,
         against: str | os.PathLike[str] | None,
         tolerance: float,
+        max_gap: float = DEFAULT_MAX_GAP_M,
     ) -> None:
+        if not 0 <= max_gap <= LONGEST_GAP_M:
+            raise RsgeoError(
+                f"The longest gap must be from 0 to {LONGEST_GAP_M:g} m, not {max_gap}."
+            )
+        self._max_gap = max_gap
         self.job = Job(source, predictor, aoi, with_footprints=bool(zones or against))
         self.mask_grid = self.job.grid.cropped(self.job.grid.inner)
         self._threshold = predictor.threshold("road", threshold)
@@ -48,6 +57,7 @@ class RoadSurvey:
         self.provenance = provenance(
             [self.job],
             threshold=self._threshold,
+            max_gap_m=f"{max_gap:g}",
             aoi=file_name(aoi),
             zones=file_name(zones),
             against=file_name(against),
@@ -59,20 +69,25 @@ class RoadSurvey:
     ) -> RoadLayers:
         job = self.job
         inner = job.grid.inner
+        announce_long_run([job])
 
         def on_mask_grid(box: Box, values: Array) -> None:
             part = box & inner
             if on_probability:
                 on_probability(part.moved(-inner.top, -inner.left), values[part.within(box)])
 
-        found = find_roads(job, self._threshold, watch, on_probability and on_mask_grid)
+        found = find_roads(
+            job, self._threshold, watch, on_probability and on_mask_grid, self._max_gap
+        )
         zones = None
         if self._zones:
             km = self._zones.length(found.graph.lines(), job.grid) / 1000
             zones = self._zones.layer(found.footprints, job.grid, [("road_km", km)])
         if not self._known:
-            return RoadLayers(road_layer(found.graph, job), zones, None)
+            return RoadLayers(road_layer(found.graph, job, self._threshold), zones, None)
         compared = self._known.compare(found.graph, found.footprints)
         return RoadLayers(
-            road_layer(compared.graph, job, compared.is_known), zones, compared.missing
+            road_layer(compared.graph, job, self._threshold, compared.is_known),
+            zones,
+            compared.missing,
         )

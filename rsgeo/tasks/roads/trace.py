@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from rsgeo.arrays import Array
-from rsgeo.raster.grid import Box
+from rsgeo.raster.box import Box
 from rsgeo.tasks.roads.graph import Graph
 
 MARGIN = 3  # pixels that the arrays must reach beyond the core

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rsgeo.arrays import Array
+from rsgeo.engine.field import Patch
 from rsgeo.metrics.classes import fit_temperature
 from rsgeo.models.card import Card
 from rsgeo.training.augment import Turn, coarsened, recoloured
@@ -20,6 +21,7 @@ from rsgeo.training.pack import Chip, Entry
 
 _SMOOTHING = 0.05
 _TEACHING_TEMPERATURE = 2.0
+_ANSWER_STEPS = 16  # of a stored byte, for one unit of a logit
 _MAX_ZOOM = 1.35
 _REMEMBERED_CHIPS = 2**17
 _MIN_CHANCE = 0.15
@@ -28,7 +30,10 @@ _SHARE_WITH_SMALL_CROPS = 0.3
 
 
 class SceneObjective(Objective):
-    """A target is (class, chip number). Chips that the network gets right are drawn less often."""
+    """A target is the class, the chip's number and the teachers' answer.
+
+    Chips that the network gets right are drawn less often.
+    """
 
     score_name = "accuracy"
     colour_strengths = (0.1, 0.25, 0.5)
@@ -60,7 +65,8 @@ class SceneObjective(Objective):
         image = turn.image(chip.image, cv2.BORDER_REFLECT)
         if is_small:
             image = cv2.resize(image, (self.card.window // 2,) * 2, interpolation=cv2.INTER_AREA)
-        return image, np.array([int(chip.points[0, 2]), slot])
+        answer = np.zeros(len(self.card.classes), int) if chip.answer is None else chip.answer[0]
+        return image, np.array([int(chip.points[0, 2]), slot, *answer], np.int64)
 
     def restyle(self, image: Array, target: Array, random: Generator) -> tuple[Array, Array]:
         if random.random() < 0.2:  # a cell of coarse imagery has few pixels
@@ -68,24 +74,22 @@ class SceneObjective(Objective):
         return recoloured(image, random, random.choice(self.colour_strengths)), target
 
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
-        logits, (classes, slots) = raw.mean((2, 3)), targets.unbind(1)
+        logits, (classes, slots) = raw.mean((2, 3)), targets[:, :2].unbind(1)
         right = logits.detach().softmax(1).gather(1, classes[:, None])[:, 0]
         self.doubt[slots] = 0.25 * self.doubt[slots] + 0.75 * (1 - right)
         self._doubt_on_host = self.doubt.cpu().numpy()
-        return functional.cross_entropy(logits, classes, label_smoothing=_SMOOTHING)
+        loss = functional.cross_entropy(logits, classes, label_smoothing=_SMOOTHING)
+        return loss + _distillation_loss(logits, targets[:, 2:])
 
-    def imitation(self, raw: Tensor, taught: Tensor) -> Tensor:
-        own, wanted = (
-            (x.mean((2, 3)) / _TEACHING_TEMPERATURE).log_softmax(1) for x in (raw, taught)
-        )
-        divergence = functional.kl_div(own, wanted, reduction="batchmean", log_target=True)
-        return _TEACHING_TEMPERATURE**2 * divergence
+    def answer(self, patch: Patch, chip: Chip) -> Array:
+        logits = _logits(patch)
+        return (255 + _ANSWER_STEPS * (logits - logits.max())).clip(min=1)[None]
 
-    def tally(self, field: Array, chip: Chip) -> tuple[Array, int]:
-        return field.mean(axis=(1, 2)), int(chip.points[0, 2])
+    def tally(self, patch: Patch, chip: Chip) -> tuple[Array, int]:
+        return _logits(patch), int(chip.points[0, 2])
 
-    def score(self, tallies: list[tuple[Array, int]]) -> float:
-        return float(np.mean([logits.argmax() == truth for logits, truth in tallies]))
+    def scores(self, tallies: list[tuple[Array, int]], card: Card) -> dict[str, float]:
+        return {"accuracy": float(np.mean([logits.argmax() == truth for logits, truth in tallies]))}
 
     def calibration(self, tallies: Mapping[str, list[Any]]) -> dict[str, Any]:
         logits, truth = zip(*(pair for place in tallies.values() for pair in place), strict=True)
@@ -93,3 +97,15 @@ class SceneObjective(Objective):
         return {
             "class_settings": {name: {"temperature": temperature} for name in self.card.classes}
         }
+
+
+def _logits(patch: Patch) -> Array:
+    return patch.values[:, patch.valid].mean(axis=1)
+
+
+def _distillation_loss(logits: Tensor, answers: Tensor) -> Tensor:
+    own, wanted = (
+        (each / _TEACHING_TEMPERATURE).log_softmax(1) for each in (logits, answers / _ANSWER_STEPS)
+    )
+    divergence = functional.kl_div(own, wanted, reduction="none", log_target=True).sum(1)
+    return _TEACHING_TEMPERATURE**2 * (divergence * answers.any(1)).mean()

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rsgeo.arrays import Array
+from rsgeo.engine.field import Patch
 from rsgeo.labels.classes import kind_of
 from rsgeo.metrics.overlap import Overlap
 from rsgeo.metrics.points import point_overlap
@@ -74,10 +75,10 @@ class CountObjective(Objective):
         )
         return self.loss(raw, heat, known.floor())
 
-    def tally(self, field: Array, chip: Chip) -> Tally:
+    def tally(self, patch: Patch, chip: Chip) -> Tally:
         card = self.card
         known = chip.labels[:: card.stride, :: card.stride] > 0
-        heat = field[:, : len(known), : known.shape[1]] * known
+        heat = patch.values * known
         pixel_m = card.gsd * card.stride
         peaks = find_peaks(heat, card, pixel_m, np.full(len(heat), _THRESHOLDS[0]))
         integrals = {}
@@ -87,11 +88,11 @@ class CountObjective(Objective):
             integrals[number] = np.array(sums)
         return Tally(peaks, chip.points * (card.gsd, card.gsd, 1), integrals)
 
-    def score(self, tallies: list[Tally]) -> float:
+    def scores(self, tallies: list[Tally], card: Card) -> dict[str, float]:
         """The mean over classes of point F1 at the best threshold."""
         sweeps = [self._sweep(tallies, number) for number in range(len(self.card.classes))]
         scores = [max(overlap.f1 for overlap in sweep) for sweep in sweeps if sweep[0].true]
-        return float(np.mean(scores)) if scores else 0.0
+        return {self.score_name: float(np.mean(scores)) if scores else 0.0}
 
     def calibration(self, tallies: Mapping[str, list[Tally]]) -> dict[str, Any]:
         """Thresholds that find much and count true, and gains that make the integrals agree."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from rsgeo.labels.classes import kind_of
 from rsgeo.models.card import Card
+from rsgeo.nets.layouts import LARGE_LAYOUTS
 
 _FINEST = 0.02
 
@@ -28,13 +29,16 @@ _LAYOUTS: dict[str, dict[str, Any]] = {
 
 
 def new_card(
-    classes: Sequence[str], architecture: str, settings: Mapping[str, Any], gsd: float | None
+    classes: Sequence[str], network: str, settings: Mapping[str, Any], gsd: float | None
 ) -> Card:
-    layout = _LAYOUTS[architecture]
+    """`network` is an architecture, or one of the large backbones."""
+    if network in LARGE_LAYOUTS:
+        layout = _LAYOUTS["compact"] | LARGE_LAYOUTS[network]
+    else:
+        layout = _LAYOUTS[network] | {"architecture": network}
     card = Card(
         name="a counting model",
         task="count",
-        architecture=architecture,
         classes=[],
         gsd=_FINEST,
         gsd_range=[_FINEST, _FINEST],

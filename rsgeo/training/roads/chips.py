@@ -8,12 +8,13 @@ import numpy as np
 from rsgeo.arrays import Array
 from rsgeo.labels.examples import Example
 from rsgeo.labels.options import DataOptions
-from rsgeo.labels.roads import LineLabels, centreline_pixels, open_labels
+from rsgeo.labels.roads import LineLabels, open_labels
 from rsgeo.models.card import Card
 from rsgeo.raster.aoi import open_reader
 from rsgeo.raster.reader import burn
+from rsgeo.tasks.roads.masks import centreline_pixels
 from rsgeo.training.chips import chip_boxes, drawn_area
-from rsgeo.training.pack import BACKGROUND, CENTRE, ROAD, UNLABELLED, Chip
+from rsgeo.training.pack import BACKGROUND, CENTRE, ROAD, UNLABELLED, WIDE_ROAD, Chip
 
 # Masks of the whole surface are trusted only this near their middle, where line labels lie too.
 _MAX_HALF_WIDTH_M = 6.5
@@ -30,7 +31,7 @@ def road_chips(example: Example, card: Card, options: DataOptions) -> Iterator[C
         area = None
         if isinstance(labels, LineLabels) and not options.aoi:
             area = drawn_area(labels.lines, reader.grid)
-        for box in chip_boxes(reader.grid):
+        for box in chip_boxes(reader.grid, whole=example.split == "val"):
             road, known = labels.read(box)
             if area is not None:
                 known = known & burn([area], box)
@@ -45,5 +46,6 @@ def _label_codes(road: Array, known: Array, gsd: float) -> Array:
     distance = cv2.distanceTransform(off_centre, cv2.DIST_L2, cv2.DIST_MASK_5)
     codes = np.where(road, ROAD, BACKGROUND).astype(np.uint8)
     codes[distance <= _CENTRE_HALF_WIDTH_M / gsd] = CENTRE
-    codes[~known | (road & (distance > _MAX_HALF_WIDTH_M / gsd))] = UNLABELLED
+    codes[road & (distance > _MAX_HALF_WIDTH_M / gsd)] = WIDE_ROAD
+    codes[~known] = UNLABELLED
     return codes

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rsgeo.models.card import Card
+from rsgeo.nets.layouts import LARGE_LAYOUTS
 
 _LAYOUTS: dict[str, dict[str, Any]] = {
     "compact": {
@@ -22,17 +23,17 @@ _LAYOUTS: dict[str, dict[str, Any]] = {
 }
 
 
-def new_card(architecture: str, settings: Mapping[str, Any]) -> Card:
-    layout = _LAYOUTS[architecture]
+def new_card(network: str, settings: Mapping[str, Any]) -> Card:
+    """`network` is an architecture, or one of the large backbones."""
+    layout = LARGE_LAYOUTS.get(network) or _LAYOUTS[network] | {"architecture": network}
     return Card(
         name="a road model",
         task="roads",
-        architecture=architecture,
         classes=["road"],
         gsd=1.0,
         gsd_range=[0.02, 2.5],
         overlap=64,
         stride=2,
-        thresholds={"road": 0.55},
+        thresholds={"road": 0.45},
         **layout | {"settings": layout["settings"] | dict(settings)},
     )

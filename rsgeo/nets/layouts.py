@@ -1,0 +1,24 @@
+"""What `--backbone` stands for, as fields of a model's card."""
+
+from typing import Any
+
+_PYRAMID = {"widths": [48, 96, 128], "dilations": [[1], [1, 2], [2, 4, 1]]}
+_DINO = {"tile": 128, "tokens": 16, "blocks": 9}
+
+
+def _large(size_multiple: int, **settings: Any) -> dict[str, Any]:
+    return {
+        "architecture": "pyramid",
+        "settings": _PYRAMID | settings,
+        "window": 1024,
+        "size_multiple": size_multiple,
+    }
+
+
+# The compact network's backbone is not here, since each task gives it a pyramid of its own.
+LARGE_LAYOUTS = {
+    "convnext": _large(32, backbone="convnext"),
+    "dinov2": _large(_DINO["tile"], backbone="mobilenet", dino=_DINO),
+    "convnext+dinov2": _large(_DINO["tile"], backbone="convnext", dino=_DINO),
+}
+BACKBONE_NAMES = ("mobilenet", *LARGE_LAYOUTS)

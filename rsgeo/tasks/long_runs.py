@@ -1,0 +1,46 @@
+"""Saying at the start of a long run how long it will take, and how long `fast` would."""
+
+import logging
+from collections.abc import Sequence
+
+from rsgeo.engine.devices import core_count
+from rsgeo.engine.executors import Threads
+from rsgeo.models import TIERS
+from rsgeo.models.card import Card
+from rsgeo.models.catalogue import load_models
+from rsgeo.tasks.estimate import core_seconds, duration_in_words, measure_ground, relative_cost
+from rsgeo.tasks.job import Job
+
+log = logging.getLogger(__name__)
+
+LONG_SECONDS = 600
+# A run that is short even on the slowest of laptops is not held up by measuring it.
+_SLOWEST_PIXEL_SECONDS = 5e-7
+_TTA_PASSES = 8
+
+
+def announce_long_run(jobs: Sequence[Job], classes: Sequence[str] = ()) -> None:
+    """`classes` are those asked for, in a task that has a model for each."""
+    first, executor = jobs[0], jobs[0].predictor.executor
+    if not (isinstance(executor, Threads) and executor.name.startswith("cpu")):
+        return  # only this machine's CPU can be timed beforehand
+    passes, cores = _TTA_PASSES if first.predictor.tta else 1, min(executor.workers, core_count())
+    work = sum(job.reader.tiles.pixels * relative_cost(job.card) for job in jobs)
+    if work * passes * _SLOWEST_PIXEL_SECONDS / cores < LONG_SECONDS:
+        return
+    ground, task = measure_ground(first.source, first.aoi), first.card.task
+
+    def seconds(cards: Sequence[Card]) -> float:
+        cell_gsd = first.grid.gsd if task == "classify" else None
+        return sum(core_seconds(ground, c, cell_gsd or c.gsd, passes) for c in cards) / cores
+
+    own = seconds([job.card for job in jobs])
+    if own <= LONG_SECONDS:
+        return
+    message = f"This will take about {duration_in_words(own)}."
+    fast = [model.card for model in load_models("fast", task)]
+    fast = [card for card in fast if not classes or set(card.classes) & set(classes)]
+    if fast and any(job.card.name not in TIERS[task]["fast"] for job in jobs):
+        log.warning("%s The model 'fast' would take %s.", message, duration_in_words(seconds(fast)))
+    else:
+        log.info(message)

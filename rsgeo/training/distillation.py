@@ -1,0 +1,37 @@
+"""Distillation: the teachers' answers are computed once, from the clean picture, and packed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from rsgeo.engine.field import Patch
+from rsgeo.models.file import Model
+from rsgeo.training.objective import Objective
+from rsgeo.training.pack import Chip
+from rsgeo.training.validation import predict_chip, runtime_for
+
+
+def with_answers(
+    chips: Iterable[Chip],
+    teachers: Sequence[Model],
+    objective: Objective,
+    device: str,
+    workers: int,
+) -> Iterator[Chip]:
+    """Each training chip with the mean of the teachers' answers to it."""
+    runtimes = [(teacher.card, runtime_for(teacher, device)) for teacher in teachers]
+    waiting = iter(chips)
+    with ThreadPoolExecutor(workers) as windows, ThreadPoolExecutor(workers) as pool:
+
+        def answered(chip: Chip) -> Chip:
+            if chip.split != "train":
+                return chip
+            patches: list[Patch] = [predict_chip(chip, *each, windows) for each in runtimes]
+            answers = [objective.answer(patch, chip) for patch in patches]
+            return replace(chip, answer=np.mean(answers, axis=0).round().astype(np.uint8))
+
+        while some := list(islice(waiting, 8 * workers)):
+            yield from pool.map(answered, some)
