@@ -107,6 +107,11 @@ class ModelAlgorithm(Algorithm):
         bands = "Red, green and blue bands, such as 3,2,1, if the file does not say"
         self.add_advanced(QgsProcessingParameterString("BANDS", bands, optional=True))
         self.add_advanced(number("GSD", "Pixel size in metres, if it has no georeferencing"))
+        for name, title in (
+            ("NODATA", "Value of the pixels that have no imagery, if the file does not say"),
+            ("STRETCH", "Values to show as black and white, such as 200,3000"),
+        ):
+            self.add_advanced(QgsProcessingParameterString(name, title, optional=True))
         self.add_advanced(
             QgsProcessingParameterString("DEVICE", "Device: auto, cpu, cuda or mps", "auto")
         )
@@ -160,6 +165,8 @@ class ModelAlgorithm(Algorithm):
             **options,
             "aoi": None if box.isNull() else ",".join(map(repr, sides)),
             "bands": self.parameterAsString(parameters, "BANDS", context),
+            "nodata": self.parameterAsString(parameters, "NODATA", context),
+            "stretch": self.parameterAsString(parameters, "STRETCH", context),
             "gsd": self.parameterAsDouble(parameters, "GSD", context),
             "crs": self._crs.toWkt(self._crs.WktVariant.WKT_PREFERRED),  # for a file that lacks one
         }

@@ -10,12 +10,14 @@ from pathlib import Path
 
 from rsgeo.errors import OutputError
 
-# Indexes, statistics and overviews that would go on describing a file after it is replaced.
+# A file's other parts, and the indexes, statistics and overviews that describe it.
 _SIDECARS = {
-    ".shp": (".prj", ".qpj", ".qix", ".sbn", ".sbx"),
+    ".shp": (".shx", ".dbf", ".cpg", ".prj", ".qpj", ".qix", ".sbn", ".sbx", ".shp.rsgeo"),
     ".tif": (".tif.aux.xml", ".tif.ovr"),
     ".tiff": (".tiff.aux.xml", ".tiff.ovr"),
 }
+# A raster that comes with one of these takes its CRS from the .prj of its name.
+_READS_A_PRJ = (".hdr", ".asc", ".sgrd")
 
 
 def shipped_folder(name: str) -> Path:
@@ -53,6 +55,11 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
         raise OutputError(f"{path} is a folder. Name a file to write.")
     if path.exists() and not overwrite:
         raise OutputError(f"{path} exists. Add --overwrite to replace it.")
+    if not path.exists() and (parts := _parts_of_another(path)):
+        raise OutputError(
+            f"Writing {path} would replace {parts[0].name}, which belongs to another file. Choose "
+            "another name."
+        )
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
@@ -64,8 +71,34 @@ def check_distinct(inputs: list[Path], outputs: list[Path]) -> None:
     for position, output in enumerate(outputs):
         if output.exists() and any(is_same(output, other) for other in inputs):
             raise OutputError(f"{output} is also an input of this run. Choose another name.")
+        claimed = [
+            file.with_suffix(".prj") for file in inputs if file.suffix.lower() in _READS_A_PRJ
+        ]
+        for part in sidecars(output):
+            if any(
+                is_same(part, other) for other in (*(inputs if part.exists() else ()), *claimed)
+            ):
+                raise OutputError(
+                    f"Writing {output} would change {part.name}, which belongs to an input of this "
+                    "run. Choose another name."
+                )
         if any(is_same(output, other) for other in outputs[:position]):
             raise OutputError(f"{output} is also another output of this run. Choose another name.")
+
+
+def sidecars(path: Path) -> list[Path]:
+    return [path.with_suffix(suffix) for suffix in _SIDECARS.get(path.suffix.lower(), ())]
+
+
+def remove_with_sidecars(path: Path) -> None:
+    for file in (path, *sidecars(path)):
+        file.unlink(missing_ok=True)
+
+
+def _parts_of_another(path: Path) -> list[Path]:
+    """A Shapefile's parts share their names with other formats', unless rsgeo's record is there."""
+    parts = [part for part in sidecars(path) if part.exists() and part.stem == path.stem]
+    return [] if path.with_name(f"{path.name}.rsgeo").exists() else parts
 
 
 def is_same(one: Path, other: Path) -> bool:
@@ -81,10 +114,13 @@ def staged(path: Path) -> Iterator[Path]:
     path = path.resolve()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=_draft_prefix(path)) as folder:
         yield Path(folder) / path.name
-        for suffix in _SIDECARS.get(path.suffix.lower(), ()) if path.exists() else ():
-            path.with_suffix(suffix).unlink(missing_ok=True)
-        for draft in sorted(Path(folder).iterdir(), key=lambda file: file.name == path.name):
+        drafts = sorted(Path(folder).iterdir(), key=lambda file: file.name == path.name)
+        names = {draft.name for draft in drafts}
+        outdated = [part for part in sidecars(path) if path.exists() and part.name not in names]
+        for draft in drafts:
             draft.replace(path.parent / draft.name)
+        for part in outdated:
+            part.unlink(missing_ok=True)
 
 
 def clear_drafts(path: Path) -> None:

@@ -11,9 +11,9 @@ from time import sleep
 
 
 @contextmanager
-def serving(folder, fail_every=0, delay=0.0):
+def serving(folder, fail_every=0, delay=0.0, cut_every=0):
     """Yield its address. It is a process of its own, since GDAL may hold Python's lock."""
-    command = [sys.executable, __file__, str(folder), str(fail_every), str(delay)]
+    command = [sys.executable, __file__, str(folder), str(fail_every), str(delay), str(cut_every)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield f"127.0.0.1:{server.stdout.readline().strip()}"
@@ -28,8 +28,8 @@ def requests_to(folder):
     return [(int(status), int(size), path) for status, size, path in rows]
 
 
-def main(folder, fail_every, delay):
-    numbers = count(1)
+def main(folder, fail_every, delay, cut_every):
+    numbers, bodies = count(1), count(1)
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
@@ -45,6 +45,8 @@ def main(folder, fail_every, delay):
                     headers["Content-Range"] = f"bytes {first}-{last}/{len(content)}"
                     status, content = 206, content[first : last + 1]
             body = content if self.command == "GET" else b""
+            if body and cut_every and next(bodies) % cut_every == 0:
+                body = body[: len(body) // 2]
             with (folder / "requests.log").open("a") as log:
                 log.write(f"{status} {len(body)} {self.path}\n")
             self.send_response(status)
@@ -64,4 +66,4 @@ def main(folder, fail_every, delay):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]))
+    main(Path(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]), int(sys.argv[4]))

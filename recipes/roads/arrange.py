@@ -25,16 +25,16 @@ UNSURE = 1  # a mask's nodata
 MASSACHUSETTS_LEFT_OUT = ("10078750", "10528795", "10378705")
 TOKYO_SPLITS = {"val": (2, 13, 20, 27, 30, 43, 52), "test": (15, 22, 24, 29, 31, 37, 38, 46, 54)}
 TOKYO_ROAD = 4
-# Fairways, field edges, rivers and shorelines are what a model most often mistakes for roads.
-ROADLESS = (
-    "agricultural",
-    "baseballdiamond",
-    "beach",
-    "chaparral",
-    "forest",
-    "golfcourse",
-    "river",
-)
+# Crop rows, pitches, rivers and shorelines are what a model most often mistakes for roads.
+# The numbers are those scenes of each class that do show a road or a track.
+ROADLESS = {
+    "agricultural": (0, 2, 25, 70),
+    "baseballdiamond": (2, 19, 28, 35, 40, 44, 47, 62, 80, 82, 87, 89, 96, 99),
+    "beach": (),
+    "chaparral": (3, 54),
+    "forest": (),
+    "river": (1, 6, 22, 23, 47, 48, 55, 58, 59, 60, 62, 67, 80, 81),
+}
 
 
 def link(source, folder):
@@ -87,10 +87,15 @@ def tokyo(data, downloads, out):
             write_mask(file.read(1) == TOKYO_ROAD, out / split / "masks", labels.stem)
 
 
+def is_roadless(image):
+    kind = image.parent.name
+    return kind in ROADLESS and int(image.stem[-2:]) not in ROADLESS[kind]
+
+
 def roadless(data, downloads, out):
     for row in csv.DictReader((data / "splits/ucm.csv").read_text().splitlines()):
         image = downloads / "ucm" / row["image"]
-        if row["split"] != "test" and image.parent.name in ROADLESS:
+        if row["split"] != "test" and is_roadless(image):
             link(image, out / row["split"] / "images")
             write_mask(cv2.imread(image)[..., 0] * 0, out / row["split"] / "masks", image.stem)
 
@@ -138,7 +143,7 @@ def write_drawn_mask(row, shape, path):
 def ucm_scenes(data, downloads, out):
     for row in csv.DictReader((data / "splits/ucm.csv").read_text().splitlines()):
         image = downloads / "ucm" / row["image"]
-        if row["split"] == "train" and image.parent.name not in ROADLESS:
+        if row["split"] == "train" and not is_roadless(image):
             link(image, out)
 
 

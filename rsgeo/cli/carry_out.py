@@ -17,7 +17,7 @@ from rsgeo.output.record import read_record
 from rsgeo.raster.aoi import AoiMissesError
 from rsgeo.raster.inputs import expand_inputs, relative_names
 from rsgeo.raster.mosaic import Imagery
-from rsgeo.redaction import redacted
+from rsgeo.redaction import redacted, without_secrets
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def _each_apart(
     with console.progress("files") as progress:
         progress(0, len(rasters))
         for raster, paths in zip(rasters, plans, strict=True):
-            row = {"input": redacted(raster), "output": str(paths["output"])}
+            row = {"input": without_secrets(raster), "output": str(paths["output"])}
             rows.append(row | _attempt(replace(console, quiet=True), order, task, raster, paths))
             progress(len(rows), len(rasters))
     tally = Counter(row["status"] for row in rows)

@@ -167,6 +167,8 @@ def _label_chips(
             land_use=land_use,
             model=model,
             bands=order.bands,
+            nodata=order.nodata,
+            stretch=order.stretch,
             tta=order.tta,
             device=order.device,
             workers=order.workers,

@@ -81,10 +81,19 @@ class Console:
 
 
 class _AboveTheBar(logging.Handler):
+    """Shows each warning once, since every raster of a data set may give the same."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        tqdm.write(redacted(self.format(record)), file=sys.stderr)
+        if (text := redacted(self.format(record))) not in self._warned:
+            tqdm.write(text, file=sys.stderr)
+        if record.levelno == logging.WARNING:
+            self._warned.add(text)
 
 
 def with_console(command: Callable[..., None]) -> Callable[..., None]:

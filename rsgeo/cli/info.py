@@ -7,7 +7,7 @@ import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
-from rsgeo.redaction import redacted
+from rsgeo.redaction import without_secrets
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS
@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from rsgeo.raster.stretch import Stretch
     from rsgeo.tasks.estimate import Outlook
 
+_COARSEST_M = 1000  # past this, a raster may span more of the Earth than one grid can
+
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @options.model("Judge this model alone.  [default: every shipped one]")
-@options.together(options.aoi, options.bands, options.crs, options.gsd)
+@options.together(options.aoi, options.bands, options.crs, options.gsd, options.pixel_values)
 @with_console
 def info(
     console: Console, inputs: tuple[str, ...], model: str | None, aoi: str | None, **reading: Any
@@ -34,20 +36,24 @@ def info(
     from rsgeo.raster.ground import ground_grid
     from rsgeo.raster.mosaic import Mosaic, open_imagery
 
-    source = open_imagery(inputs, **reading)
+    source = open_imagery(inputs, aoi, **reading)
 
     from rsgeo.models.catalogue import load_models, shipped_models
     from rsgeo.tasks.estimate import measure_ground, outlooks
 
+    source.require_pixels_up_to(_COARSEST_M, "any model")
     first = source.open_tile(0) if isinstance(source, Mosaic) else source
     ground = measure_ground(source, aoi)
     names = [model] if model else shipped_models()
     models = outlooks(source, ground, [each for name in names for each in load_models(name)])
     place, grid_crs = source.georeference, ground_grid(source, 1.0).crs
-    stretches = source.stretches if isinstance(source, Mosaic) else {"": source.stretch}
+    is_shared = isinstance(source, Mosaic) and not source.asked.stretch
+    stretches = (
+        source.stretches if isinstance(source, Mosaic) and is_shared else {"": first.stretch}
+    )
     about = "about " * ground.is_sampled
     facts = {
-        "input": redacted(source.name),
+        "input": without_secrets(source.name),
         "size": f"{source.width:,} by {source.height:,} pixels",
         "CRS": _name(place.crs) + f"; worked on in {_name(grid_crs)}" * (grid_crs != place.crs),
         "pixel size": "{:.3g} by {:.3g} m on the ground".format(*place.pixel_size),
@@ -107,6 +113,7 @@ def _empty_pixels(source: "Source") -> str:
     validity = source.validity
     marks = {
         f"nodata {validity.nodata or 0:g}": validity.nodata is not None,
+        f"--nodata {validity.asked_nodata or 0:g}": validity.asked_nodata is not None,
         f"alpha in band {validity.alpha_band}": validity.alpha_band,
         "a mask band": validity.mask_band,
         "the gaps between its tiles": validity.parts is not None,

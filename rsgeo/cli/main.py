@@ -14,9 +14,21 @@ from rsgeo.cli.models import models
 from rsgeo.cli.plugin import plugin
 from rsgeo.cli.roads import roads
 from rsgeo.cli.train import train
+from rsgeo.redaction import without_secrets
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Any argument may be a signed URL, and a path made of one no longer shows that."""
+        for argument in args:
+            without_secrets(argument)
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="rsgeo")
 def main() -> None:
     """Turn aerial, drone and satellite rasters into GIS layers.

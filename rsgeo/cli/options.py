@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+import logging
 import math
 from collections.abc import Callable
 from functools import reduce
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import click
+
+log = logging.getLogger(__name__)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -54,6 +57,22 @@ def _band_numbers(_: click.Context, __: click.Parameter, text: str | None) -> li
         return None if text is None else [int(part) for part in text.split(",")]
     except ValueError:
         raise click.BadParameter("give band numbers such as 3,2,1.") from None
+
+
+def _levels(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise click.BadParameter("give the values for black and white, such as 200,3000.") from None
+
+
+def ignored(reason: str, *names: str) -> None:
+    """Say so, if any of these options was given where it has no effect."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        source = context.get_parameter_source(str(parameter.name))
+        if parameter.name in names and source == click.core.ParameterSource.COMMANDLINE:
+            log.warning("%s has no effect %s.", parameter.opts[-1], reason)
 
 
 def by_folder(
@@ -117,6 +136,17 @@ crs = click.option("--crs", metavar="CRS", help="CRS of an input that lacks one.
 gsd = click.option(
     "--gsd", type=POSITIVE, metavar="METRES", help="Pixel size of an input with no georeferencing."
 )
+pixel_values = together(
+    click.option(
+        "--nodata", type=float, metavar="VALUE", help="A value that marks pixels with no imagery."
+    ),
+    click.option(
+        "--stretch",
+        metavar="BLACK,WHITE",
+        callback=_levels,
+        help="The values to show as black and as white.  [default: from the scene's land]",
+    ),
+)
 _gsd_by_folder = click.option(
     "--gsd",
     metavar="[FOLDER=]METRES",
@@ -131,6 +161,7 @@ labelled_data = together(
     bands,
     crs,
     _gsd_by_folder,
+    pixel_values,
 )
 labelled_scenes = together(
     click.option(

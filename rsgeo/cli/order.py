@@ -13,7 +13,6 @@ from rsgeo import __version__
 from rsgeo.cli import options
 from rsgeo.files import stamp
 from rsgeo.output.vector import DRIVERS
-from rsgeo.redaction import redacted
 
 if TYPE_CHECKING:
     from rsgeo.cli.outputs import Outputs
@@ -72,6 +71,7 @@ reading_and_running = options.together(
     options.bands,
     options.crs,
     options.gsd,
+    options.pixel_values,
     options.tta,
     options.device,
     options.workers,
@@ -116,6 +116,8 @@ class Order:
     bands: list[int] | None
     crs: str | None
     gsd: float | None
+    nodata: float | None
+    stretch: list[float] | None
     tta: bool
     device: str
     workers: int | None
@@ -128,8 +130,10 @@ class Order:
             raise click.UsageError("Give either -o FILE, or --out-dir FOLDER for one output each.")
         if order.format and order.output:
             raise click.UsageError("--format is for --out-dir. The ending of -o names its format.")
-        if order.output and len(order.inputs) == 1:
+        if order.output and len(order.inputs) == 1 and not order.aoi:
             _glance_at(order.inputs[0])
+        if order.scheduler:
+            options.ignored("with --scheduler, whose workers have their own threads", "workers")
         return order
 
     @cached_property
@@ -141,13 +145,21 @@ class Order:
     def open(self, inputs: str | Sequence[str]) -> "Imagery":
         from rsgeo.raster.mosaic import open_imagery
 
-        return open_imagery(inputs, bands=self.bands, crs=self.crs, gsd=self.gsd)
+        return open_imagery(
+            inputs,
+            self.aoi,
+            bands=self.bands,
+            crs=self.crs,
+            gsd=self.gsd,
+            nodata=self.nodata,
+            stretch=self.stretch,
+        )
 
     def files_read(self, task: Task) -> list[tuple[str | Path, str]]:
         reads = [(self.aoi, "Polygon"), (self.zones, "Polygon"), *task.reads]
         return [(path, kind) for path, kind in reads if path]
 
-    def fingerprint(self, task: Task, source: "Imagery") -> str:
+    def fingerprint(self, task: Task, imagery_stamp: str) -> str:
         """Changes with anything that the result depends on."""
         given = click.get_current_context().params
         parts = [
@@ -155,9 +167,8 @@ class Order:
             task.layer,
             sorted((name, str(value)) for name, value in given.items() if name not in _FREE),
             [model.sha256 for model in task.models],
-            [stamp(path) for path in (*source.files, *(path for path, _ in self.files_read(task)))],
-            [redacted(str(tile.origin)) for tile in source.tiles if not tile.is_local],
-            (source.width, source.height, source.georeference.transform),
+            [stamp(path) for path, _ in self.files_read(task)],
+            imagery_stamp,
         ]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 

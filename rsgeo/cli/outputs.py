@@ -11,22 +11,41 @@ from pyproj import CRS
 
 from rsgeo.arrays import Array
 from rsgeo.cli.console import Console
+from rsgeo.cli.earlier import OPTIONAL_ROLES, EarlierRuns
 from rsgeo.cli.order import Order, Task
 from rsgeo.engine.devices import core_count
 from rsgeo.engine.journal import Journal
 from rsgeo.engine.memory import release_freed_memory
 from rsgeo.errors import OutputError
-from rsgeo.files import check_distinct, check_writable, clear_drafts, is_same, split_layer, staged
+from rsgeo.files import (
+    check_distinct,
+    check_writable,
+    clear_drafts,
+    is_same,
+    remove_with_sidecars,
+    sidecars,
+    split_layer,
+    staged,
+)
 from rsgeo.output import styles
 from rsgeo.output.cog import cog_writer
 from rsgeo.output.drawing import WHITE
 from rsgeo.output.preview import Preview
-from rsgeo.output.vector import Layer, check_vector_output, companion_path, driver_of, write_layers
+from rsgeo.output.record import read_record
+from rsgeo.output.vector import (
+    Layer,
+    check_features_fit,
+    check_vector_output,
+    companion_path,
+    driver_of,
+    write_layers,
+)
 from rsgeo.raster.box import Box
 from rsgeo.raster.georeference import parse_crs
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
-from rsgeo.raster.vectors import only_layer
+from rsgeo.raster.stamps import stamp_of
+from rsgeo.raster.vectors import only_layer, read_layer
 from rsgeo.tasks.job import Job, Watch
 
 if TYPE_CHECKING:
@@ -44,26 +63,26 @@ class Outputs:
         """`paths` holds "output" and the side outputs that were asked for."""
         self._console, self._order, self._task, self._source = console, order, task, source
         self.main, self._sides = paths["output"], {k: v for k, v in paths.items() if k != "output"}
-        self.fingerprint = order.fingerprint(task, source)
+        imagery_stamp = stamp_of(source)
+        self.fingerprint = order.fingerprint(task, imagery_stamp)
         self.crs = _output_crs(order.out_crs, self.main, source)
         self.metadata: dict[str, str] = {}
         self.device = ""
-        # What lies behind a URL may have changed without a sign, so its work is not kept.
-        self._journal = Journal(self.main, self.fingerprint if source.is_local else None)
+        self._journal = Journal(self.main, self.fingerprint, imagery_stamp)
         # Nodes are of use only beside their lines, so they get no file of their own.
         roles = [r for r in task.companions if r != "nodes" or driver_of(self.main) == "GPKG"]
         self._files = {task.layer: self.main} | {r: companion_path(self.main, r) for r in roles}
         is_renamed = order.layer not in (None, task.layer)
-        self.names = {role: f"{order.layer}_{role}" if is_renamed else role for role in roles}
+        every = (*roles, *OPTIONAL_ROLES)
+        self.names = {role: f"{order.layer}_{role}" if is_renamed else role for role in every}
         self.names = {task.layer: str(order.layer) if is_renamed else task.layer} | self.names
+        self._earlier = EarlierRuns(self.main, task.layer, self.names)
         self._layers: dict[str, Layer] = {}
         self._hottest: dict[str, dict[str, float]] = {}
 
     @property
     def paths(self) -> dict[str, Path]:
-        companions = {
-            role: path for role, path in self._files.items() if role in ("zones", "missing")
-        }
+        companions = {role: path for role, path in self._files.items() if role in OPTIONAL_ROLES}
         return self._sides | companions | {"output": self.main}
 
     @property
@@ -76,6 +95,7 @@ class Outputs:
         with ExitStack() as held:
             held.enter_context(self._journal)
             self._require_writable(self._order.overwrite or self._journal.was_killed_writing)
+            self._require_layers_fit()
             self._drafts = held.enter_context(ExitStack())
             self._rasters = held.enter_context(ExitStack())
             self._held = held.pop_all()
@@ -142,15 +162,29 @@ class Outputs:
             folder.mkdir(exist_ok=True)
             for role, style in self._styles().items():
                 self.draft(folder / f"{role}.qml").write_text(style or "", "utf-8")
+        layers, stale = self._with_earlier_runs()
         with self._journal.writing():
-            for role, layer in self._layers.items():
-                if (path := self._files[role]) != self.main:
-                    write_layers(self._draft_of_layers(path), [layer], self.metadata, crs)
-            if layers := [
-                layer for r, layer in self._layers.items() if self._files[r] == self.main
-            ]:
-                write_layers(self.main, layers, self.metadata, crs)
+            paths = {role: self._path_of(role) for role in (*layers, *stale)}
+            for path in sorted(set(paths.values()), key=lambda path: path == self.main):
+                written = [layer for role, layer in layers.items() if paths[role] == path]
+                dropped = [self.names[role] for role in stale if paths[role] == path]
+                if written or driver_of(path) == "GPKG":
+                    target = path if path == self.main else self._draft_of_layers(path)
+                    write_layers(target, written, self.metadata, crs, dropped)
             self._drafts.close()
+            for path in (paths[role] for role in stale if driver_of(paths[role]) != "GPKG"):
+                remove_with_sidecars(path)
+
+    def _with_earlier_runs(self) -> tuple[dict[str, Layer], list[str]]:
+        """The layers to write, and the roles whose old figures would no longer be true."""
+        layers = dict(self._layers)
+        is_read = {r: self._is_read(self._path_of(r), self.names[r]) for r in OPTIONAL_ROLES}
+        if not is_read["zones"] and (zones := self._earlier.zone_layer(layers.get("zones"))):
+            layers["zones"] = zones
+        return layers, [role for role in self._earlier.stale_roles(layers) if not is_read[role]]
+
+    def _path_of(self, role: str) -> Path:
+        return self._files.get(role) or companion_path(self.main, role)
 
     def _draft_of_layers(self, path: Path) -> Path:
         """A GeoPackage may hold other layers, so it is added to in place."""
@@ -167,7 +201,15 @@ class Outputs:
         for path in dict.fromkeys(self._files.values()):
             if driver_of(path):
                 names = [self.names[role] for role, file in self._files.items() if file == path]
-                check_vector_output(path, names, overwrite=overwrite)
+                if self._earlier.shares_zones():
+                    names = [name for name in names if name != self.names["zones"]]
+                check_vector_output(path, names, overwrite=overwrite, named=self._order.layer)
+                is_ours = path == self.main or driver_of(path) == "GPKG" or not path.exists()
+                if not (is_ours or "rsgeo_version" in read_record(path, "")):
+                    raise OutputError(
+                        f"{path} would be replaced, but rsgeo did not write it. Move it, or name "
+                        "another output."
+                    )
             else:
                 check_writable(path, overwrite=overwrite)
         for path in self._sides.values():
@@ -179,25 +221,43 @@ class Outputs:
         for path in self.paths.values():
             clear_drafts(path)
 
+    def _require_layers_fit(self) -> None:
+        """The user's zones and lines come back in the output's format."""
+        if zones := self._order.zones:
+            frame = read_layer(zones, ("Polygon",))
+            check_features_fit(frame, zones, self._files["zones"])
+            self._earlier.require_same_zones(frame)
+        for lines in (path for path, kind in self._task.reads if path and kind == "LineString"):
+            frame = read_layer(lines, ("LineString",)).head(1)
+            check_features_fit(frame, str(lines), self._files["missing"])
+
+    def _is_read(self, path: Path, layer: str) -> bool:
+        reads = ((*split_layer(read), kind) for read, kind in self._order.files_read(self._task))
+        return any(
+            is_same(file, path)
+            and (
+                driver_of(path) != "GPKG"
+                or (named or only_layer(file, (kind,))).lower() == layer.lower()
+            )
+            for file, named, kind in reads
+        )
+
     def _require_inputs_kept(self) -> None:
         """A GeoPackage can take new layers beside the inputs that it holds, not in their place."""
         reads = self._order.files_read(self._task)
         inputs = [*self._source.files, *(split_layer(path)[0] for path, _ in reads)]
+        inputs += [part for path, _ in reads for part in sidecars(split_layer(path)[0])]
         inputs += [model.path for model in self._task.models]
         files = dict.fromkeys(self._files.values())
         check_distinct(
             inputs, [*(f for f in files if driver_of(f) != "GPKG"), *self._sides.values()]
         )
-        for (file, layer), kind in ((split_layer(path), kind) for path, kind in reads):
-            for role, target in self._files.items():
-                if (
-                    is_same(file, target)
-                    and (layer or only_layer(file, (kind,))).lower() == self.names[role].lower()
-                ):
-                    raise OutputError(
-                        f"The layer {self.names[role]!r} of {target} is also an input of this run. "
-                        "Choose another name with --layer."
-                    )
+        for role, target in self._files.items():
+            if self._is_read(target, self.names[role]):
+                raise OutputError(
+                    f"The layer {self.names[role]!r} of {target} is also an input of this run. "
+                    "Choose another name with --layer."
+                )
 
 
 def _output_crs(text: str | None, output: Path, source: Imagery) -> CRS | None:

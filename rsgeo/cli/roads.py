@@ -79,6 +79,8 @@ def roads(
     rsgeo roads photo.jpg --gsd 0.5 -o roads.gpkg
     """
     order = Order.of(given)
+    if not against:
+        options.ignored("without --against", "tolerance")
 
     from rsgeo.cli.carry_out import carry_out
     from rsgeo.models.catalogue import load_model

@@ -16,10 +16,12 @@ from rsgeo.cli.training import (
     teacher_option,
     unlabelled_option,
 )
-from rsgeo.nets.layouts import BACKBONE_NAMES, LARGE_LAYOUTS
+from rsgeo.nets.layouts import BACKBONE_NAMES, LARGE_LAYOUTS, with_dino
 
 if TYPE_CHECKING:
     from rsgeo.labels.examples import Example
+    from rsgeo.models.card import Card
+    from rsgeo.models.file import Model
     from rsgeo.training.pack import Chip
 
 _SWIN_DEPTHS = {"swin-t": [2, 2, 6], "swin-s": [2, 2, 18]}
@@ -72,7 +74,7 @@ def roads(
     from rsgeo.training.roads.recipe import new_card
 
     parent = request.parent("roads")
-    card = parent.card if parent else new_card(network, settings)
+    card = _start_card(parent, backbone) if parent else new_card(network, settings)
     chips, inputs = None, []
     if not request.pack:  # training from a pack must not import GDAL
         from rsgeo.labels.examples import find_examples
@@ -171,7 +173,7 @@ def count(
     if loss and not is_swin:
         raise click.UsageError("--loss is for --architecture swincounter.")
     if parent:
-        card = adapted_card(parent.card, classes, pixel_size)
+        card = adapted_card(_start_card(parent, backbone), classes, pixel_size)
     else:
         card = new_card(classes, network, settings, pixel_size)
     chips, inputs = None, []
@@ -258,11 +260,15 @@ def classify(
 
 def _network(architecture: str | None, backbone: str | None, model: str | None) -> str:
     """The name of a new model's layout."""
-    if backbone and model:
-        raise click.UsageError("--model fixes the backbone.")
+    if model and backbone not in (None, "dinov2"):
+        raise click.UsageError("--model fixes the backbone. Only dinov2 can be added beside it.")
     if backbone and architecture not in (None, "compact"):
         raise click.UsageError(f"--architecture {architecture} has a Swin backbone of its own.")
     return backbone if backbone and backbone in LARGE_LAYOUTS else architecture or "compact"
+
+
+def _start_card(parent: "Model", backbone: str | None) -> "Card":
+    return with_dino(parent.card) if backbone else parent.card
 
 
 def _settings(

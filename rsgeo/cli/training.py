@@ -170,6 +170,7 @@ def run_training(
     """Train on `chips`, which are cut from `inputs`, or else on the request's pack."""
     from rsgeo.engine.devices import choose_device, core_count
     from rsgeo.engine.memory import reuse_freed_memory
+    from rsgeo.nets.factory import gains_dino
     from rsgeo.training.credits import Credits
     from rsgeo.training.distillation import with_answers
     from rsgeo.training.pack import Pack, write_pack
@@ -217,7 +218,7 @@ def run_training(
     identity = (
         f"{_command_line(context, free)} {[stamp(path) for path in (*inputs, *request.data)]}"
     )
-    pretrained = not parent and not request.from_scratch
+    pretrained = gains_dino(parent, card) if parent else not request.from_scratch
     run = Run(
         card,
         objective,

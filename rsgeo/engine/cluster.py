@@ -16,7 +16,6 @@ from distributed import Client, Future, wait
 
 from rsgeo import __version__
 from rsgeo.engine.blocks import Piece, Work, run_blocks
-from rsgeo.engine.devices import choose_device
 from rsgeo.engine.runtimes import Runtime, start_runtime
 from rsgeo.errors import DeviceError, RasterError, RsgeoError
 from rsgeo.models.file import Model
@@ -40,7 +39,7 @@ class _Network:
 
     @cached_property
     def runtime(self) -> Runtime:
-        return start_runtime(self.model, choose_device(self.device), self.tta)
+        return start_runtime(self.model, self.device, self.tta)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Network, (self.model, self.device, self.tta)

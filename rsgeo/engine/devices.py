@@ -1,5 +1,6 @@
 """Choosing where a network runs."""
 
+import logging
 import os
 import platform
 import re
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from rsgeo.errors import DeviceError
 from rsgeo.extras import INSTALL_TORCH, missing_modules, require_torch
+
+log = logging.getLogger(__name__)
 
 
 def core_count() -> int:
@@ -34,7 +37,10 @@ def why_unusable(device: str) -> str | None:
     """What keeps PyTorch from the GPU `device`, or None if nothing does."""
     if missing_modules():
         return f"PyTorch is not installed; {INSTALL_TORCH}"
-    import torch
+    try:
+        import torch
+    except Exception as error:  # a broken install fails in many ways, such as a missing DLL
+        return f"PyTorch can't be imported ({error})"
 
     if device == "mps":
         return None if torch.backends.mps.is_available() else "PyTorch finds no Apple GPU"
@@ -53,7 +59,10 @@ def choose_device(asked: str = "auto") -> str:
     """A usable device. A GPU that was asked for and is absent is an error, never a slow run."""
     if asked == "auto":
         gpu = gpu_hardware()
-        return gpu if gpu and not why_unusable(gpu) else "cpu"
+        reason = gpu and why_unusable(gpu)
+        if reason and not missing_modules():
+            log.warning("Using the CPU, not the GPU: %s.", reason)
+        return gpu if gpu and not reason else "cpu"
     if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", asked):
         raise DeviceError(f"There is no device {asked!r}. Use auto, cpu, cuda, cuda:N or mps.")
     if asked != "cpu":

@@ -30,11 +30,11 @@ _OPENING = """
 class Journal:
     """Only one run at a time can hold an output's journal.
 
-    Pieces of another `fingerprint` are dropped. With None, nothing is kept.
+    Pieces of other imagery are dropped. `fingerprint` stands for the whole run, outputs and all.
     """
 
-    def __init__(self, output: Path, fingerprint: str | None) -> None:
-        self._output, self._fingerprint = output, fingerprint
+    def __init__(self, output: Path, fingerprint: str, imagery_stamp: str) -> None:
+        self._output, self._fingerprint, self._imagery = output, fingerprint, imagery_stamp
         self.path = output.resolve().with_name(f"{output.resolve().name}.unfinished")
         self._holds_work = False
         self.was_killed_writing = False  # so the outputs that exist are this same run's
@@ -59,19 +59,18 @@ class Journal:
         query = 'SELECT top, "left", bottom, "right", content FROM pieces WHERE job = ?'
         with self._errors():
             # Not on opening: a mistyped command that is refused must not cost a night's work.
-            self._database.execute("DELETE FROM pieces WHERE run IS NOT ?", (self._fingerprint,))
+            self._database.execute("DELETE FROM pieces WHERE run IS NOT ?", (self._imagery,))
             for *box, content in self._database.execute(query, (job,)):
                 with np.load(io.BytesIO(zlib.decompress(content)), allow_pickle=False) as arrays:
                     yield Box(*box), dict(arrays)
 
     def add(self, job: str, box: Box, piece: Piece) -> None:
-        if self._fingerprint:
-            np.savez(content := io.BytesIO(), allow_pickle=False, **piece)
-            packed = zlib.compress(content.getbuffer(), int(content.tell() > _PLAIN_BYTES))
-            row = (self._fingerprint, job, box.top, box.left, box.bottom, box.right, packed)
-            with self._errors():
-                self._database.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-            self._holds_work = True
+        np.savez(content := io.BytesIO(), allow_pickle=False, **piece)
+        packed = zlib.compress(content.getbuffer(), int(content.tell() > _PLAIN_BYTES))
+        row = (self._imagery, job, box.top, box.left, box.bottom, box.right, packed)
+        with self._errors():
+            self._database.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        self._holds_work = True
 
     @contextmanager
     def writing(self) -> Iterator[None]:

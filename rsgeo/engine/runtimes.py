@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rsgeo.arrays import Array
+from rsgeo.engine.devices import choose_device
 from rsgeo.models.file import Model
 
 OnDevice: TypeAlias = Any  # an array or a tensor, which slice, add and multiply alike
@@ -55,13 +56,14 @@ class FlipsAndTurns(Runtime):
 
 
 def start_runtime(model: Model, device: str, tta: bool = False) -> Runtime:
+    """`device` may be "auto", which turns to the CPU if the GPU's answers are no numbers."""
     runtime: Runtime
-    if device == "cpu":
+    if (chosen := choose_device(device)) == "cpu":
         from rsgeo.engine.onnx_runtime import OnnxRuntime
 
         runtime = OnnxRuntime(model)
     else:
         from rsgeo.engine.torch_runtime import TorchRuntime
 
-        runtime = TorchRuntime(model, device)
+        runtime = TorchRuntime(model, chosen, may_use_cpu=device == "auto")
     return FlipsAndTurns(runtime) if tta else runtime

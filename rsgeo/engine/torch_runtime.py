@@ -1,5 +1,6 @@
 """Running a network in PyTorch: batched, in half precision, with its answers kept on the GPU."""
 
+import logging
 from threading import Lock
 
 import numpy as np
@@ -7,10 +8,12 @@ import torch
 from torch import Tensor
 
 from rsgeo.arrays import Array
-from rsgeo.engine.runtimes import Runtime
+from rsgeo.engine.runtimes import Runtime, start_runtime
 from rsgeo.errors import DeviceError
 from rsgeo.models.file import Model
 from rsgeo.nets.factory import load_network
+
+log = logging.getLogger(__name__)
 
 _FULL_BATCH_PIXELS = 4_000_000  # a block has no more to offer
 _LAYOUT = torch.channels_last
@@ -18,7 +21,9 @@ _SHARE_OF_FREE_MEMORY = 0.5
 
 
 class TorchRuntime(Runtime):
-    def __init__(self, model: Model, device: str) -> None:
+    def __init__(self, model: Model, device: str, *, may_use_cpu: bool = False) -> None:
+        self._model, self._may_use_cpu = model, may_use_cpu
+        self._on_cpu: Runtime | None = None
         self._device = torch.device(device)
         self._is_cuda = self._device.type == "cuda"
         # Apple's GPUs serve one thread at a time, so their answers are blended on the CPU.
@@ -32,6 +37,20 @@ class TorchRuntime(Runtime):
             self.batch_size = min(self.batch_size, self._windows_that_fit(model.card.window))
 
     def predict(self, windows: Array) -> Tensor:
+        if self._on_cpu:
+            return self.to_device(self._on_cpu(windows))
+        field = self._in_batches(windows)
+        if field.isfinite().all():
+            return field
+        reason = f"{self._device} gave NaN in place of numbers, as some GPUs do in half precision"
+        if not self._may_use_cpu:
+            raise DeviceError(f"{reason}. Use --device cpu.")
+        log.warning("Using the CPU: %s.", reason)
+        self._on_cpu = start_runtime(self._model, "cpu")
+        self.name = self._on_cpu.name
+        return self.predict(windows)
+
+    def _in_batches(self, windows: Array) -> Tensor:
         if len(windows) <= self.batch_size:
             try:
                 return self._forward(windows)
@@ -42,7 +61,7 @@ class TorchRuntime(Runtime):
                 if len(windows) == 1:
                     raise DeviceError("The GPU is out of memory. Use --device cpu.") from error
             self.batch_size = len(windows) // 2
-        return torch.cat([self.predict(half) for half in np.array_split(windows, 2)])
+        return torch.cat([self._in_batches(half) for half in np.array_split(windows, 2)])
 
     def to_device(self, array: Array) -> Tensor:
         """From pinned memory the copy does not hold up this thread."""
@@ -66,6 +85,6 @@ class TorchRuntime(Runtime):
     def _windows_that_fit(self, side: int) -> int:
         torch.cuda.reset_peak_memory_stats(self._device)
         before = torch.cuda.memory_allocated(self._device)
-        self.predict(np.zeros((1, 3, side, side), np.uint8))
+        self._in_batches(np.zeros((1, 3, side, side), np.uint8))
         each = torch.cuda.max_memory_allocated(self._device) - before
         return max(1, int(_SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(self._device)[0] / each))

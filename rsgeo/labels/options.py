@@ -18,15 +18,21 @@ class DataOptions:
     gsd: Mapping[str, float] = field(default_factory=dict)  # by folder name; "" for all
     aoi: str | None = None
     layer: str | None = None
+    nodata: float | None = None
+    stretch: Sequence[float] | None = None
 
     def open(self, image: Path, recorded_gsd: float | None = None) -> Source:
         """`recorded_gsd` is the pixel size that the image's own labels give."""
         gsd = recorded_gsd or for_folder(self.gsd, image)
-        return open_source(image, bands=self.bands, crs=self.crs, gsd=gsd)
+        return open_source(
+            image, bands=self.bands, crs=self.crs, gsd=gsd, nodata=self.nodata, stretch=self.stretch
+        )
 
     def open_chip(self, image: RasterInput) -> Source:
         """A chip is labelled whole, so its place and pixel size do not matter."""
-        return open_source(image, bands=self.bands, gsd=1.0)
+        return open_source(
+            image, bands=self.bands, is_chip=True, nodata=self.nodata, stretch=self.stretch
+        )
 
     def open_cells(self, image: Path, cell: float, side: int) -> CellReader:
         return open_cells(self.open(image), cell, side, self.aoi)

@@ -64,10 +64,17 @@ def load_network(model: Model) -> Network:
     return network.eval()
 
 
+def gains_dino(model: Model, card: Card) -> bool:
+    return "dino" in card.settings and "dino" not in model.card.settings
+
+
 def adapt_network(model: Model, card: Card) -> Network:
     """The model's network with `card`'s classes; those that it knew keep their part of the head."""
-    known, network = model.card.classes, Network(card)
+    known, network = model.card.classes, Network(card, pretrained=gains_dino(model, card))
     weights = load_network(model).state_dict()
+    for name, added in network.state_dict().items():
+        # With laterals of zero, the new network starts by answering as the old one did.
+        weights.setdefault(name, added * (not name.startswith("body.dino_laterals.")))
     for name, fresh in network.body.head.state_dict(prefix="body.head.").items():
         axis = int(isinstance(network.body.head, nn.ConvTranspose2d) and fresh.ndim > 1)
         old = weights[name].chunk(len(known), axis)

@@ -1,6 +1,10 @@
 """What `--backbone` stands for, as fields of a model's card."""
 
+from dataclasses import replace
 from typing import Any
+
+from rsgeo.errors import ModelError
+from rsgeo.models.card import Card
 
 _PYRAMID = {"widths": [48, 96, 128], "dilations": [[1], [1, 2], [2, 4, 1]]}
 _DINO = {"tile": 128, "tokens": 16, "blocks": 9}
@@ -22,3 +26,11 @@ LARGE_LAYOUTS = {
     "convnext+dinov2": _large(_DINO["tile"], backbone="convnext", dino=_DINO),
 }
 BACKBONE_NAMES = ("mobilenet", *LARGE_LAYOUTS)
+
+
+def with_dino(card: Card) -> Card:
+    """The card of a compact network that has DINOv2 added beside its own backbone."""
+    if card.architecture != "compact":
+        raise ModelError(f"DINOv2 can only be added to a compact model, and {card.name} is none.")
+    layout = LARGE_LAYOUTS["dinov2"]
+    return replace(card, **layout | {"settings": card.settings | {"dino": _DINO}})

@@ -12,6 +12,19 @@ _OUR_TABLES = """
     SELECT table_name FROM gpkg_metadata_reference JOIN gpkg_metadata ON id = md_file_id
     WHERE table_name IS NOT NULL AND metadata LIKE '%rsgeo_version%'
 """
+_GEOMETRY_COLUMNS = """
+    SELECT table_name, column_name FROM gpkg_geometry_columns WHERE table_name = ? COLLATE NOCASE
+"""
+_ROWS_OF_A_LAYER = {
+    "gpkg_metadata": "id IN (SELECT md_file_id FROM gpkg_metadata_reference WHERE table_name = ?)",
+    "gpkg_metadata_reference": "table_name = ?",
+    "gpkg_data_columns": "table_name = ?",
+    "gpkg_extensions": "table_name = ?",
+    "gpkg_geometry_columns": "table_name = ?",
+    "gpkg_ogr_contents": "table_name = ?",
+    "gpkg_contents": "table_name = ?",
+    "layer_styles": "f_table_name = ? AND owner = 'rsgeo'",
+}
 # QGIS's own table. It reads a layer's default style from here when the layer is added.
 _STYLE_TABLE = """
     CREATE TABLE IF NOT EXISTS layer_styles (
@@ -79,6 +92,19 @@ def store_style(path: Path, layer: str, style: str) -> None:
         database.executescript(_STYLE_TABLE)
         for statement in (_DROP_OUR_STYLE, _ADD_OUR_STYLE):
             database.execute(statement, {"layer": layer, "style": style})
+
+
+def drop_layer(path: Path, layer: str) -> None:
+    """With its index, and its rows in the GeoPackage's own tables."""
+    with closing(sqlite3.connect(path)) as database, database:
+        tables = {name for (name,) in database.execute(_ALL_TABLES)}
+        for table, column in database.execute(_GEOMETRY_COLUMNS, (layer,)).fetchall():
+            for name in (f"rtree_{table}_{column}", table):
+                quoted = name.replace('"', '""')
+                database.execute(f'DROP TABLE IF EXISTS "{quoted}"')
+            for own, where in _ROWS_OF_A_LAYER.items():
+                if own in tables:
+                    database.execute(f"DELETE FROM {own} WHERE {where}", (table,))
 
 
 def _stop_if_locked(status: int, *_: int) -> None:

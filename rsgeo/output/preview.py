@@ -20,11 +20,11 @@ from rsgeo.output.drawing import (
     text_width,
     write_text,
 )
-from rsgeo.raster.aoi import AoiInput, open_reader
+from rsgeo.raster.aoi import open_reader
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.opening import reading
-from rsgeo.raster.vectors import Shapes
+from rsgeo.raster.vectors import AoiInput, Shapes
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

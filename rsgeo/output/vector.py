@@ -3,17 +3,19 @@
 import json
 import sqlite3
 import struct
+import tempfile
 import warnings
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rsgeo.errors import OutputError
 from rsgeo.files import check_writable, staged
-from rsgeo.output.geopackage import edited_as_draft, layers_in, store_style
+from rsgeo.output.geopackage import drop_layer, edited_as_draft, layers_in, store_style
 from rsgeo.output.record import write_sidecar
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ class Layer:
     geometry_type: str | None  # an empty layer has no feature to tell it by
     features: "GeoDataFrame"
     style: str | None = None  # QML
+    record: Mapping[str, str] = field(default_factory=dict)  # beyond that of the run
 
 
 def driver_of(path: Path) -> str:
@@ -51,21 +54,21 @@ def companion_path(path: Path, name: str) -> Path:
     return path.with_name(f"{path.stem}_{name}{path.suffix if driver_of(path) else '.gpkg'}")
 
 
-def check_vector_output(path: Path, names: list[str], *, overwrite: bool) -> None:
-    """Refuse before any work. `names` holds the main layer, then its companions."""
+def check_vector_output(
+    path: Path, names: list[str], *, overwrite: bool, named: str | None = None
+) -> None:
+    """Refuse before any work. Of layers that rsgeo did not write, only `named` may be replaced."""
     held = layers_in(path)
     check_writable(path, overwrite=overwrite or held is not None)
-    if driver_of(path) == "ESRI Shapefile":
-        check_writable(path.with_suffix(".dbf"), overwrite=overwrite)
     held = held or {}
     taken = [name for name in names if name.lower() in held]
     for name in names:
         if not name.strip() or name.lower().startswith(_RESERVED):
             raise OutputError(f"A layer can't be called {name!r}. Choose another with --layer.")
-        if name in taken and name != names[0] and not held[name.lower()]:
+        if name in taken and name != named and not held[name.lower()]:
             raise OutputError(
-                f"{path} has a layer {name!r} that rsgeo did not write. Choose other names with "
-                "--layer."
+                f"{path} exists and has a layer {name!r} that rsgeo did not write. Write to "
+                "another file, or choose other layer names with --layer."
             )
     if taken and not overwrite:
         raise OutputError(
@@ -74,10 +77,37 @@ def check_vector_output(path: Path, names: list[str], *, overwrite: bool) -> Non
         )
 
 
+def check_features_fit(features: "GeoDataFrame", name: str, path: Path) -> None:
+    """Refuse, before any work, a user's layer that could not be written back in this format."""
+    folded = Counter(str(column).lower() for column in features.columns)
+    twins = [str(column) for column in features.columns if folded[str(column).lower()] > 1]
+    if twins and driver_of(path) != "Parquet":
+        raise OutputError(
+            f"{name} has the fields {' and '.join(twins)}, which {path.name} can't tell apart. "
+            "Rename one, or write a .parquet."
+        )
+    sample = features[~features.geom_type.duplicated()]
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        try:
+            _write(Layer("trial", None, sample), Path(folder, path.name), driver_of(path), {}, None)
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise OutputError(
+                f"The features of {name} don't fit the format of {path.name}; a .gpkg or .parquet "
+                f"holds more. GDAL says: {error}"
+            ) from error
+
+
 def write_layers(
-    path: Path, layers: list[Layer], metadata: Mapping[str, str], crs: "CRS | None" = None
+    path: Path,
+    layers: list[Layer],
+    metadata: Mapping[str, str],
+    crs: "CRS | None" = None,
+    dropped: Sequence[str] = (),
 ) -> None:
-    """Write the first layer, and the others too if the format holds several."""
+    """Write the first layer, and the others too if the format holds several.
+
+    `dropped` names layers that go from a GeoPackage in the same step.
+    """
     from pyogrio.errors import DataLayerError, DataSourceError
 
     driver = driver_of(path)
@@ -85,9 +115,11 @@ def write_layers(
         is_shared = layers_in(path) is not None
         with staged(path) as draft, edited_as_draft(path, draft) if is_shared else nullcontext():
             for layer in layers if driver == "GPKG" else layers[:1]:
-                _write(layer, draft, driver, dict(metadata), crs)
+                _write(layer, draft, driver, {**metadata, **layer.record}, crs)
                 if driver == "GPKG" and layer.style:
                     store_style(draft, layer.name, layer.style)
+            for name in dropped:
+                drop_layer(draft, name)
     except (DataLayerError, DataSourceError, sqlite3.Error) as error:
         raise OutputError(f"Can't write {path}: {error}") from error
 
@@ -108,7 +140,7 @@ def _write(
         # QGIS 3.22 warns about the default, 1.4.
         settings = {"layer_metadata": metadata, "dataset_options": {"VERSION": "1.2"}}
         settings["layer_options"] = {
-            "FID": _unused("fid", features),
+            "FID": features.attrs.get("key") or _unused("fid", features),
             "GEOMETRY_NAME": _unused("geom", features),
         }
     elif driver == "FlatGeobuf":
@@ -129,6 +161,8 @@ def _write(
         )  # Shapefile's ten letters
         # GDAL does not report a disk that fills up while it closes these formats.
         target = BytesIO() if driver in ("GeoJSON", "FlatGeobuf") else path
+        # Only Arrow carries dates and lists, but it takes a tenth of a second to import.
+        settings["use_arrow"] = any(hasattr(kind, "pyarrow_dtype") for kind in features.dtypes)
         write_dataframe(
             features, target, layer.name, driver, geometry_type=layer.geometry_type, **settings
         )

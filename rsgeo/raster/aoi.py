@@ -1,17 +1,12 @@
 """The area of interest: polygons, or a bounding box in the raster's CRS."""
 
 import math
-import os
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 import shapely
-from rasterio.crs import CRS
 
 from rsgeo.errors import DataError
-from rsgeo.files import split_layer
 from rsgeo.raster.box import Box
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.ground import anchored_grid, cell_grid, ground_grid
@@ -19,9 +14,7 @@ from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.scenes import CellReader
 from rsgeo.raster.tiles import Tiles
-from rsgeo.raster.vectors import Shapes, read_shapes
-
-AoiInput: TypeAlias = str | os.PathLike[str] | Sequence[float]
+from rsgeo.raster.vectors import AoiInput, read_aoi
 
 _LONGEST_STRIDE = 32
 
@@ -68,19 +61,3 @@ def _bounded(
     grid = replace(grid, margin=(max(left, grid.margin[0]), max(top, grid.margin[1])))
     corner = np.array([box.left, box.top])
     return grid.cropped(box), shapely.transform(area, lambda xy: xy - corner)
-
-
-def read_aoi(aoi: AoiInput, box_crs: CRS | None) -> Shapes:
-    if isinstance(aoi, os.PathLike) or (
-        isinstance(aoi, str) and (split_layer(aoi)[0].exists() or "," not in aoi)
-    ):
-        return read_shapes(aoi, "Polygon")
-    try:
-        west, south, east, north = map(float, aoi.split(",") if isinstance(aoi, str) else aoi)
-        if not (-math.inf < west < east < math.inf and -math.inf < south < north < math.inf):
-            raise ValueError
-    except ValueError as error:
-        raise DataError(f"--aoi takes a polygon file or xmin,ymin,xmax,ymax, not {aoi}.") from error
-    outline = shapely.box(west, south, east, north)
-    outline = shapely.segmentize(outline, outline.length / 64)  # its sides bend when reprojected
-    return Shapes("--aoi", np.array([outline]), box_crs)

@@ -1,5 +1,6 @@
 """Which bands of a file are its red, green and blue."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,13 @@ from rsgeo.arrays import Array
 from rsgeo.errors import RasterError
 
 _COLOURS = ("red", "green", "blue")
+# The first that matches counts. Sentinel-2 alone writes its band numbers with a zero.
+_BAND_NAMES = {
+    "invisible": r"\b(n?ir|swir|tir|(near ?)?infra ?red|red ?edge|coastal|deep blue|ndvi|b 08)\b",
+    "red": r"\b(red|b 04)\b|^(band )?r$",
+    "green": r"\b(green|b 03)\b(?! i$)|^(band )?g$",
+    "blue": r"\b(blue|b 02)\b|^(band )?b$",
+}
 _USUAL_ANSWERS = {
     4: "1,2,3 for NAIP and most aerial cameras, 3,2,1 for most four-band satellites",
     5: "3,2,1 for MicaSense and RapidEye",
@@ -49,11 +57,13 @@ def _checked(dataset: DatasetReader, asked: Sequence[int]) -> tuple[int, ...]:
 
 def _from_tags(dataset: DatasetReader) -> tuple[int, ...]:
     tags = [tag.name for tag in dataset.colorinterp]
-    descriptions = [(text or "").strip().lower() for text in dataset.descriptions]
+    described = [_band_named(text or "") for text in dataset.descriptions]
     # Descriptions come first: someone wrote them, while GDAL tags any three bytes as RGB.
-    for names in (descriptions, tags):
+    for names in (described, [_band_named(tag) for tag in tags]):
         if all(colour in names for colour in _COLOURS):
             return tuple(names.index(colour) + 1 for colour in _COLOURS)
+        if dataset.count > 1 and any(names[:3]) and not _agrees_with_rgb(names):
+            raise RasterError(_not_true_colour(dataset, names))
     pictured = tuple(index for index, tag in enumerate(tags, 1) if tag != "alpha")
     if len(pictured) in (1, 3):
         return pictured
@@ -61,4 +71,31 @@ def _from_tags(dataset: DatasetReader) -> tuple[int, ...]:
     raise RasterError(
         f"{dataset.name} has {dataset.count} bands and does not say which are red, green and "
         f"blue. Name them with --bands (usually {usual})."
+    )
+
+
+def _band_named(text: str) -> str | None:
+    """A colour, or "invisible", from a description such as "Band 3 - Red (630-690 nm)"."""
+    words = " ".join(re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))
+    return next((name for name, pattern in _BAND_NAMES.items() if re.search(pattern, words)), None)
+
+
+def _agrees_with_rgb(names: Sequence[str | None]) -> bool:
+    return all(name in (None, colour) for name, colour in zip(names, _COLOURS, strict=False))
+
+
+def _not_true_colour(dataset: DatasetReader, names: Sequence[str | None]) -> str:
+    listed = (
+        f"{number} {text or tag.name}"
+        for number, text, tag in zip(
+            dataset.indexes, dataset.descriptions, dataset.colorinterp, strict=True
+        )
+    )
+    visible = {name: number for number, name in enumerate(names, 1) if name in _COLOURS}
+    # Green is the nearest stand-in for either of the others.
+    spare = visible.get("green") or min(visible.values(), default=1)
+    fitting = ",".join(str(visible.get(colour, spare)) for colour in _COLOURS)
+    return (
+        f"The bands of {dataset.name} are {', '.join(listed)}, and the models need red, green and "
+        f"blue. The nearest to that is --bands {fitting}."
     )

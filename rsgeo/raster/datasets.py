@@ -28,8 +28,13 @@ class DatasetPool:
                 dataset = open_dataset(self._source.origin)
             try:
                 yield dataset
+            except Exception:
+                if self._is_ours:  # it may hold on to a bad block
+                    dataset.close()
+                raise
             finally:
-                self._idle.put(dataset)
+                if not (self._is_ours and dataset.closed):
+                    self._idle.put(dataset)
 
     def close_idle(self) -> None:
         with suppress(Empty):

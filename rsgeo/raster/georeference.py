@@ -1,5 +1,6 @@
 """Where a raster lies, and how large its pixels are on the ground."""
 
+import logging
 import math
 import os
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from rasterio.io import DatasetReader
 
 from rsgeo.arrays import Array
 from rsgeo.errors import RasterError, RsgeoError
+
+log = logging.getLogger(__name__)
 
 # Where QGIS draws an image that has no georeferencing: x is the column, y is minus the row.
 IMAGE_COORDINATES = Affine.scale(1, -1)
@@ -42,6 +45,9 @@ class Georeference:
         return transform_points(self.transform, *np.meshgrid(steps * width, steps * height))
 
 
+NOWHERE = Georeference(IMAGE_COORDINATES, None, (1.0, 1.0))
+
+
 @cache
 def check_proj() -> None:
     """Another program's PROJ data makes every EPSG code unknown; name the variable at fault."""
@@ -62,19 +68,31 @@ def parse_crs(text: str | CRS) -> CRS:
 
 
 def locate(dataset: DatasetReader, crs: str | CRS | None, gsd: float | None) -> Georeference:
-    """The file's georeferencing. `crs` and `gsd` fill in what it lacks, and override nothing."""
+    """The file's georeferencing. `crs` and `gsd` are used unless it places itself on Earth."""
     placed = not dataset.transform.is_identity
     transform = dataset.transform if placed else IMAGE_COORDINATES
     if transform.is_degenerate or not all(map(math.isfinite, transform)):
         raise RasterError(f"{dataset.name} has broken georeferencing: its pixels have no size.")
-    known_crs = (dataset.crs or (parse_crs(crs) if crs else None)) if placed else None
-    if known_crs and _on_earth(known_crs):
-        return Georeference(transform, known_crs, _ground_pixel_size(dataset, known_crs))
+    if gsd is not None and not 0 < gsd < math.inf:
+        raise RasterError(f"--gsd must be a positive number of metres, not {gsd}.")
+    asked_crs = parse_crs(crs) if crs else None
+    own_crs = dataset.crs if placed else None
+    for candidate in filter(_on_earth, (own_crs, asked_crs) if placed else ()):
+        try:
+            place = Georeference(transform, candidate, _ground_pixel_size(dataset, candidate))
+        except RasterError:
+            if not gsd and (candidate is asked_crs or not _on_earth(asked_crs)):
+                raise
+        else:
+            _warn_of_unused(place, asked_crs, gsd)
+            return place
+    known_crs = next((each for each in (own_crs, asked_crs) if each and not _on_earth(each)), None)
+    if asked_crs and not placed:
+        log.warning("--crs has no effect on a raster that has no coordinates.")
+    known_crs = known_crs if placed else None
     across, down = _map_pixel_size(transform)
     if gsd is not None:
-        if not 0 < gsd < math.inf:
-            raise RasterError(f"--gsd must be a positive number of metres, not {gsd}.")
-        return Georeference(transform, known_crs, (gsd, gsd * down / across))
+        return Georeference(transform, known_crs, (float(gsd), gsd * down / across))
     if known_crs and known_crs.units_factor[0] != "unknown":  # a site grid
         metres = known_crs.units_factor[1]
         return Georeference(transform, known_crs, (across * metres, down * metres))
@@ -105,6 +123,13 @@ def same_side(xs: Array, crs: CRS | None, near: float) -> Array:
 @cache
 def _is_mercator(crs: CRS) -> bool:
     return bool(crs.to_dict().get("proj") == "merc")
+
+
+def _warn_of_unused(place: Georeference, crs: CRS | None, gsd: float | None) -> None:
+    if crs and crs != place.crs and (crs.to_epsg() or 0) != place.crs.to_epsg():
+        log.warning("--crs has no effect on a raster that has a CRS of its own.")
+    if gsd and not math.isclose(gsd, place.pixel_size[0], rel_tol=0.02):
+        log.warning("--gsd has no effect on a raster whose georeferencing gives its pixel size.")
 
 
 def _on_earth(crs: CRS | None) -> bool:

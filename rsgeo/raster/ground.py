@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 from affine import Affine
+from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 
 from rsgeo.arrays import Array
-from rsgeo.errors import DataError
+from rsgeo.errors import DataError, RasterError
 from rsgeo.raster.georeference import Georeference, reproject_points
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.source import Header
@@ -83,8 +84,14 @@ def _outline_in_metric_crs(source: Header) -> tuple[CRS | None, Array, Array]:
     xs, ys = place.outline(source.width, source.height)
     if _is_true_to_scale(place):
         return place.crs, xs, ys
-    crs = _utm_zone(place.crs, xs[8, 8], ys[8, 8])
-    return crs, *reproject_points(place.crs, crs, xs, ys)
+    try:
+        crs = _utm_zone(place.crs, xs[8, 8], ys[8, 8])
+        return crs, *reproject_points(place.crs, crs, xs, ys)
+    except CPLE_BaseError as error:
+        raise RasterError(
+            f"{source.name} spans too much of the Earth for one true-to-scale grid. Cut out the "
+            "region that you need."
+        ) from error
 
 
 def _nominal_metres_per_unit(crs: CRS | None, place: Georeference) -> float:

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +11,12 @@ from typing import TypeAlias
 
 from rsgeo.errors import RasterError
 from rsgeo.raster.opening import RasterInput, is_path, is_remote
-from rsgeo.redaction import redacted
+from rsgeo.redaction import without_secrets
 
 Inputs: TypeAlias = RasterInput | Sequence[RasterInput]
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2", ".vrt", ".img")
+_PICTURES = (".jpg", ".jpeg", ".png")
 LIST_SUFFIXES = (".txt", ".lst", ".list")
 MAX_INPUTS = 1_000_000
 _HEADER_BYTES = 2**16
@@ -24,6 +26,7 @@ def expand_inputs(inputs: Inputs) -> list[RasterInput]:
     """Each raster once, in the order named."""
     rasters: dict[object, RasterInput] = {}
     for each in _each_of(inputs):
+        without_secrets(os.fspath(each) if is_path(each) else getattr(each, "name", ""))
         for raster in _expanded(os.fspath(each)) if is_path(each) else [each]:
             is_file = is_path(raster) and not is_remote(raster)
             rasters.setdefault(os.path.realpath(raster) if is_file else raster, raster)
@@ -34,7 +37,9 @@ def expand_inputs(inputs: Inputs) -> list[RasterInput]:
 
 def relative_names(rasters: Sequence[RasterInput], inputs: Inputs) -> list[str]:
     """Short names that tell the rasters apart: each one's path below the folder that was named."""
-    names = [redacted(os.fspath(r) if is_path(r) else getattr(r, "name", "")) for r in rasters]
+    names = [
+        without_secrets(os.fspath(r) if is_path(r) else getattr(r, "name", "")) for r in rasters
+    ]
     paths = [_absolute(name) for name in names]
     named = (each for each in _each_of(inputs) if is_path(each) and not is_remote(each))
     folders = [path for path in map(_absolute, named) if path.is_dir()]
@@ -63,6 +68,8 @@ def _expanded(name: str) -> list[str]:
     path = Path(name)
     if is_remote(name) or name.startswith(("/vsi", "<")):
         return [name]
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        return _zipped(path)
     if path.is_file():
         return _listed(path) if path.suffix.lower() in LIST_SUFFIXES else [name]
     if path.is_dir():
@@ -78,6 +85,16 @@ def _expanded(name: str) -> list[str]:
     return rasters
 
 
+def _zipped(path: Path) -> list[str]:
+    with zipfile.ZipFile(path) as archive:
+        members = _rasters_among(map(Path, archive.namelist()))
+    # A product's archive often holds a thumbnail beside the imagery.
+    members = [each for each in members if each.suffix.lower() not in _PICTURES] or members
+    if not members:
+        raise RasterError(f"Found no rasters in {path}.")
+    return [f"/vsizip/{path.absolute().as_posix()}/{member.as_posix()}" for member in members]
+
+
 def _listed(path: Path) -> list[str]:
     """One name a line, relative to the list's folder or else to the working one."""
     try:
@@ -85,6 +102,8 @@ def _listed(path: Path) -> list[str]:
     except UnicodeDecodeError as error:
         raise RasterError(f"The list {path} is not UTF-8 text. Save it as UTF-8.") from error
     names = [line for line in lines if line and not line.startswith("#")]
+    for name in names:
+        without_secrets(name)
     names = [str(path.parent / name) if _is_file(path.parent / name) else name for name in names]
     if not any(is_remote(name) or name.startswith("/vsi") or _is_file(name) for name in names):
         first = f", such as {names[0][:200]!r}," if names else ""

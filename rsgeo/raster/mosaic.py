@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from affine import Affine
@@ -14,10 +14,15 @@ from rasterio.crs import CRS
 from rsgeo.errors import RasterError
 from rsgeo.raster.georeference import check_proj, reproject_points, same_side, transform_points
 from rsgeo.raster.inputs import Inputs, expand_inputs
+from rsgeo.raster.land import CELL
 from rsgeo.raster.opening import opened
+from rsgeo.raster.options import ReadOptions
+from rsgeo.raster.overlaps import require_one_picture
 from rsgeo.raster.source import Header, Source, open_source, read_header, surveyed
 from rsgeo.raster.stretch import Stretch, fit_stretch
 from rsgeo.raster.survey import find_validity, needs_stretch, stretch_sample
+from rsgeo.raster.vectors import AoiInput, read_aoi
+from rsgeo.raster.world import open_huge, part_around
 
 _SAMPLED_TILES = 64
 _SAMPLE_PIXELS = 2**20
@@ -51,27 +56,27 @@ class Mosaic(Header):
 Imagery: TypeAlias = Source | Mosaic
 
 
-def open_imagery(
-    inputs: Inputs,
-    *,
-    bands: Sequence[int] | None = None,
-    crs: str | CRS | None = None,
-    gsd: float | None = None,
-) -> Imagery:
-    """One raster, or the mosaic of several files, folders, globs and list files."""
-    rasters = expand_inputs(inputs)
+def open_imagery(inputs: Inputs, aoi: AoiInput | None = None, **options: Any) -> Imagery:
+    """One raster, or the mosaic of several files, folders, globs and list files.
+
+    `options` are the fields of `ReadOptions`. `aoi` lets a raster of the whole world be opened.
+    """
+    rasters, asked = expand_inputs(inputs), ReadOptions(**options)
+    if len(rasters) == 1 and aoi is not None and (grid := open_huge(rasters[0])):
+        part = open_source(part_around(rasters[0], grid, read_aoi(aoi, grid.crs)), **options)
+        return replace(part, name=str(rasters[0]))
     if len(rasters) == 1:
-        return open_source(rasters[0], bands=bands, crs=crs, gsd=gsd)
+        return open_source(rasters[0], **options)
     check_proj()
     tiles: list[Header] = []
     shared_crs: dict[str, CRS] = {}
     for raster in rasters:
         with opened(raster) as dataset:
-            if dataset.transform.is_identity or not (dataset.crs or crs):
+            if dataset.transform.is_identity or not (dataset.crs or asked.crs):
                 raise RasterError(
                     _unplaced(dataset.name, has_coordinates=not dataset.transform.is_identity)
                 )
-            tile = read_header(raster, dataset, bands, crs, gsd)
+            tile = read_header(raster, dataset, asked)
         place = tile.georeference  # a CRS object weighs more than all else in a header
         place = replace(place, crs=shared_crs.setdefault(str(place.crs), place.crs))
         tiles.append(replace(tile, georeference=place))
@@ -101,6 +106,7 @@ def _around(tiles: list[Header]) -> Mosaic:
                 raise RasterError(too_far_apart(tile.name)) from error
         xs = same_side(xs, place.crs, place.transform.c)
         corners += [(xs.min(), ys.min()), (xs.max(), ys.max())]
+    require_one_picture(tiles, np.reshape(corners, (-1, 4)))
     across, down = place.map_pixel_size
     # On the first tile's own lattice, so that tiles cut from one raster give that raster again.
     lattice = Affine(across, 0, place.transform.c, 0, -down, place.transform.f)
@@ -116,6 +122,7 @@ def _around(tiles: list[Header]) -> Mosaic:
         storage=first.storage,
         files=tuple(file for tile in tiles for file in tile.files),
         is_local=all(tile.is_local for tile in tiles),
+        asked=first.asked,
         tiles=tuple(tiles),
         stretches=_stretches(tiles),
     )
@@ -150,9 +157,11 @@ def _shared_stretch(tiles: Sequence[Header]) -> Stretch:
     samples = []
     for tile in (tiles[number] for number in spread):
         with opened(tile.origin) as dataset:
-            if not needs_stretch(dataset, tile.bands):
+            if tile.asked.stretch or not needs_stretch(dataset, tile.bands):
                 return Stretch()
-            sample = stretch_sample(dataset, tile.bands, find_validity(dataset, tile.bands))
-        share = _SAMPLE_PIXELS * tile.width * tile.height / area
+            sample = stretch_sample(
+                dataset, tile.bands, find_validity(dataset, tile.bands, tile.asked.nodata)
+            )
+        share = _SAMPLE_PIXELS / CELL**2 * tile.width * tile.height / area
         samples.append(sample[:, :: max(1, round(sample.shape[1] / share))])
     return fit_stretch(np.hstack(samples))

@@ -3,11 +3,11 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import rasterio
@@ -18,13 +18,18 @@ from rasterio.io import DatasetReader
 from rsgeo.errors import RasterError
 
 RasterInput: TypeAlias = str | os.PathLike[str] | DatasetReader
+Result = TypeVar("Result")
 
+_ATTEMPTS = 5
 MAX_SIDE = 2_000_000
 MAX_PIXELS = 10**12
 MAX_BANDS = 1_000
 MAX_BLOCK_BYTES = 2**30
 # GDAL's own default, 5% of RAM, fills up with blocks that are never read again.
 CACHE_BYTES = 64 * 2**20
+
+_RAW_DRIVERS = ("ENVI", "EHdr", "ERS", "GenBin", "PAux", "PNM", "ISCE", "ROI_PAC", "RRASTER", "RST")
+_CLOSED_FORMATS = {".ecw": "ECW", ".sid": "MrSID"}
 
 _filters = Lock()
 _REMOTE = re.compile(r"(https?|ftp|s3|gs|az)://|/vsi(curl|s3|gs|az|adls|oss|swift)")
@@ -73,6 +78,7 @@ def open_dataset(raster: RasterInput) -> DatasetReader:
             f"{dataset.name} holds several rasters. Name one of: {', '.join(dataset.subdatasets)}"
         )
     _require_within_limits(dataset)
+    _require_whole(dataset)
     return dataset
 
 
@@ -95,6 +101,17 @@ def reading(name: str) -> Iterator[None]:
         raise RasterError(f"{name} {cause}. GDAL says: {error.__cause__ or error}") from error
 
 
+def retried(read: Callable[[], Result], url: str) -> Result:
+    """GDAL asks again after an error status, but not after a response that breaks off."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(RasterError):
+            return read()
+        # GDAL keeps the broken response, until a file that it is told not to cache is closed.
+        with suppress(RasterError), rasterio.Env(CPL_VSIL_CURL_NON_CACHED="/vsi"), opened(url):
+            pass
+    return read()
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """Without rasterio's warning about georeferencing. Threads share the filters, so take turns."""
@@ -102,11 +119,34 @@ def quietly() -> Iterator[None]:
         yield
 
 
+def exceeds_limits(dataset: DatasetReader) -> bool:
+    return bool(max(dataset.shape) > MAX_SIDE or dataset.width * dataset.height > MAX_PIXELS)
+
+
+def _require_whole(dataset: DatasetReader) -> None:
+    """GDAL reads what is missing from a raw file as zeros."""
+    if dataset.driver not in _RAW_DRIVERS or not all(map(os.path.isfile, dataset.files)):
+        return
+    header = dataset.tags(ns="ENVI")
+    if header.get("file_compression") == "1" or "NBITS" in dataset.tags(1, ns="IMAGE_STRUCTURE"):
+        return
+    needed = (
+        dataset.width * dataset.height * sum(np.dtype(kind).itemsize for kind in dataset.dtypes)
+    )
+    files = (Path(file) for file in dataset.files if not file.endswith((".ovr", ".aux.xml")))
+    size = max(file.stat().st_size for file in files) - int(header.get("header_offset", 0))
+    if size < needed:
+        raise RasterError(
+            f"{dataset.name} is truncated: it holds {size / needed:.0%} of its pixels. Copy or "
+            "export it again."
+        )
+
+
 def _require_within_limits(dataset: DatasetReader) -> None:
-    if max(dataset.shape) > MAX_SIDE or dataset.width * dataset.height > MAX_PIXELS:
+    if exceeds_limits(dataset):
         raise RasterError(
             f"{dataset.name} claims {dataset.width:,} by {dataset.height:,} pixels; the limit is "
-            f"{MAX_SIDE:,} a side and {MAX_PIXELS:,} in all. Cut it into tiles."
+            f"{MAX_SIDE:,} a side and {MAX_PIXELS:,} in all. Give --aoi, or cut it into tiles."
         )
     if dataset.count > MAX_BANDS:
         raise RasterError(
@@ -132,6 +172,11 @@ def _open_path(path: str | os.PathLike[str]) -> DatasetReader:
             raise RasterError(f"{path} is a folder. Name a raster file.") from error
         if "No such file" in str(error):
             raise RasterError(f"{path} does not exist.") from error
+        if kind := _CLOSED_FORMATS.get(Path(path).suffix.lower()):
+            raise RasterError(
+                f"{path} is {kind}, which needs its maker's own library. Convert it to GeoTIFF: in "
+                "QGIS, right-click the layer and choose Export > Save As."
+            ) from error
         raise RasterError(f"{path} can't be read as a raster. GDAL says: {error}") from error
 
 

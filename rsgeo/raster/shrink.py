@@ -9,6 +9,7 @@ from rasterio.windows import Window
 from rsgeo.arrays import Array
 from rsgeo.raster.box import Box
 from rsgeo.raster.datasets import DatasetPool
+from rsgeo.raster.opening import retried
 from rsgeo.raster.source import Source
 from rsgeo.raster.strips import StripCache
 from rsgeo.raster.validity import read_valid
@@ -72,11 +73,14 @@ class Shrunk:
             (chunk.left * across, min(chunk.right * across, source.width)),
         )
         shape = (-(-side // self._overview) for side in (window.height, window.width))
-        with self.datasets.borrow() as dataset:
-            values = dataset.read(
-                bands.indexes, window=window, out_shape=(len(bands.indexes), *shape)
-            )
-            valid = read_valid(dataset, bands, source.validity, window, values)
+        out_shape = (len(bands.indexes), *shape)
+
+        def read() -> tuple[Array, Array]:
+            with self.datasets.borrow() as dataset:
+                values = dataset.read(bands.indexes, window=window, out_shape=out_shape)
+                return values, read_valid(dataset, bands, source.validity, window, values)
+
+        values, valid = read() if source.is_local else retried(read, source.name)
         colours = (
             source.stretch.apply(values) if bands.palette is None else bands.palette[:3, values[0]]
         )

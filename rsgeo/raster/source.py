@@ -2,23 +2,27 @@
 
 import math
 import os
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
-from rasterio.crs import CRS
 from rasterio.io import DatasetReader
 
 from rsgeo.errors import RasterError
 from rsgeo.raster.bands import Bands, choose_bands
-from rsgeo.raster.georeference import Georeference, check_proj, locate
-from rsgeo.raster.opening import RasterInput, is_path, is_remote, opened
+from rsgeo.raster.georeference import NOWHERE, Georeference, check_proj, locate
+from rsgeo.raster.opening import RasterInput, is_path, is_remote, opened, retried
+from rsgeo.raster.options import ReadOptions
 from rsgeo.raster.stretch import Stretch, fit_stretch
 from rsgeo.raster.survey import find_validity, looks_like_elevation, stretch_sample
 from rsgeo.raster.validity import Validity
+from rsgeo.redaction import without_secrets
 
 _SIZE_SLACK = 1.1  # reprojecting a raster makes its pixels a little larger
 _LONGEST_SIDE = 1.5
+# Inner VRTs list files of their own, and opening a raw file shows whether it is whole.
+_OPENED_IN_A_VRT = (".vrt", ".img", ".bil", ".bip", ".bsq")
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,14 @@ class Header:
     storage: str  # its bands and their type, in words
     files: tuple[Path, ...] = field(repr=False)
     is_local: bool
+    asked: ReadOptions
 
     def require_pixels_up_to(self, coarsest: float, purpose: str) -> None:
         size = self.coarsest_pixel
         if size > coarsest * _SIZE_SLACK:
             raise RasterError(
-                f"{self.name} has pixels of {size:.3g} m, and {coarsest:g} m or finer is needed "
-                f"for {purpose}. Use sharper imagery."
+                f"{self.name} is too coarse: it has pixels of {size:.3g} m, and {coarsest:g} m or "
+                f"finer is needed for {purpose}. Use sharper imagery."
             )
 
     @property
@@ -60,34 +65,33 @@ class Source(Header):
         return (self,)
 
 
-def open_source(
-    raster: RasterInput,
-    *,
-    bands: Sequence[int] | None = None,
-    crs: str | CRS | None = None,
-    gsd: float | None = None,
-) -> Source:
+def open_source(raster: RasterInput, **options: Any) -> Source:
+    """`options` are the fields of `ReadOptions`."""
     check_proj()
-    with opened(raster) as dataset:
-        return surveyed(read_header(raster, dataset, bands, crs, gsd), dataset)
+    asked = ReadOptions(**options)
+
+    def survey() -> Source:
+        with opened(raster) as dataset:
+            return surveyed(read_header(raster, dataset, asked), dataset)
+
+    return retried(survey, os.fspath(raster)) if is_path(raster) and is_remote(raster) else survey()
 
 
-def read_header(
-    raster: RasterInput,
-    dataset: DatasetReader,
-    bands: Sequence[int] | None,
-    crs: str | CRS | None,
-    gsd: float | None,
-) -> Header:
-    georeference, chosen = locate(dataset, crs, gsd), choose_bands(dataset, bands)
-    if not bands and looks_like_elevation(dataset, chosen):
+def read_header(raster: RasterInput, dataset: DatasetReader, asked: ReadOptions) -> Header:
+    georeference = NOWHERE if asked.is_chip else locate(dataset, asked.crs, asked.gsd)
+    chosen = choose_bands(dataset, asked.bands)
+    if not asked.bands and looks_like_elevation(dataset, chosen):
         raise RasterError(
             f"{dataset.name} looks like an elevation model, and rsgeo reads photographs. If "
             "it is a grey image, say so with --bands 1."
         )
+    if asked.stretch and (
+        chosen.palette is not None or len(asked.stretch) > 2 * len(chosen.indexes)
+    ):
+        raise RasterError(f"--stretch does not fit {dataset.name}, which is grey or has a palette.")
     name = os.fspath(raster) if is_path(raster) else dataset.name
     # Sidecar files of a URL would each be asked for.
-    files = [name] if is_remote(name) else _all_files(dataset)
+    files = [name] if is_remote(name) else list(map(_archive_of, _all_files(dataset)))
     return Header(
         name=name,
         # A worker of a cluster starts in another folder.
@@ -99,22 +103,38 @@ def read_header(
         storage=f"{dataset.count} of {dataset.dtypes[chosen.indexes[0] - 1]}",
         files=tuple(Path(file) for file in files if not is_remote(file)),
         is_local=all(not is_remote(file) and Path(file).is_file() for file in files),
+        asked=asked,
     )
 
 
 def surveyed(header: Header, dataset: DatasetReader, stretch: Stretch | None = None) -> Source:
     """With its valid pixels found, and its own stretch unless one is given."""
-    validity = find_validity(dataset, header.bands)
+    validity = find_validity(dataset, header.bands, header.asked.nodata)
+    if levels := header.asked.stretch:
+        stretch = Stretch(tuple(levels[::2]), tuple(levels[1::2]))
     stretch = stretch or fit_stretch(stretch_sample(dataset, header.bands, validity))
     known = {each.name: getattr(header, each.name) for each in fields(Header)}
     return Source(**known, validity=validity, stretch=stretch)
 
 
+def _archive_of(file: str) -> str:
+    inside = re.match(r"/vsizip/(.*?\.(?:zip|kmz))/", file, re.IGNORECASE)
+    return inside[1] if inside else file
+
+
 def _all_files(dataset: DatasetReader, above: tuple[str, ...] = ()) -> list[str]:
     """GDAL lists the files of a VRT, but not those of the VRTs in it."""
     files, above = list(dataset.files), (*above, dataset.name)
+    if dataset.name.startswith("vrt://"):  # a window of a raster that is too large to open whole
+        return [file for file in files if file != dataset.name]
     for file in dataset.files:
-        if file.lower().endswith(".vrt") and file not in above and not is_remote(file):
+        without_secrets(file)
+        if (
+            file.lower().endswith(_OPENED_IN_A_VRT)
+            and dataset.driver == "VRT"
+            and file not in above
+            and not is_remote(file)
+        ):
             with opened(file) as inner:
                 files += _all_files(inner, above)
     return files

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from rsgeo.arrays import Array
+from rsgeo.raster.land import land_pixels
 
 _PERCENTILES = (0.2, 99.8)
 # Black stays under this share of white, so that a flat sea or desert is not stretched into noise.
@@ -39,11 +40,9 @@ class Stretch:
         return flat.reshape(values.shape)
 
 
-def fit_stretch(sample: Array) -> Stretch:
-    """The scene's stretch, from a (bands, pixels) sample of its valid pixels."""
-    if sample.dtype == np.uint8:
-        return Stretch()
-    sample = sample[:, np.isfinite(sample).all(axis=0)].astype(np.float64)
+def fit_stretch(cells: Array) -> Stretch:
+    """The scene's stretch, from a (bands, cells, pixels) sample of it."""
+    sample = land_pixels(cells).astype(np.float64)
     if not sample.size or (sample.min() >= 0 and sample.max() <= 255 and not (sample % 1).any()):
         return Stretch()
     if widened := _widened_bytes(sample):

@@ -10,6 +10,7 @@ from rasterio.windows import Window
 
 from rsgeo.arrays import Array
 from rsgeo.raster.bands import Bands
+from rsgeo.raster.land import CELL, as_cells
 from rsgeo.raster.validity import (
     Collar,
     Validity,
@@ -30,8 +31,9 @@ _HEIGHT_UNITS = ("m", "metre", "meter", "metres", "meters", "ft", "foot", "feet"
 _SMOOTH_SHARE = 0.005
 
 
-def find_validity(dataset: DatasetReader, bands: Bands) -> Validity:
-    validity = declared_validity(dataset, bands)
+def find_validity(dataset: DatasetReader, bands: Bands, nodata: float | None = None) -> Validity:
+    """`nodata` is the user's, which counts as well as the file's own."""
+    validity = replace(declared_validity(dataset, bands), asked_nodata=nodata)
     alpha = tagged_alpha(dataset, bands)
     if alpha and is_transparency(_sample(dataset, Bands((alpha,)), Validity(nodata=0))):
         validity = replace(validity, alpha_band=alpha)
@@ -45,7 +47,7 @@ def needs_stretch(dataset: DatasetReader, bands: Bands) -> bool:
 def stretch_sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
     if needs_stretch(dataset, bands):
         return _sample(dataset, bands, validity)
-    return np.empty((len(bands.indexes), 0), np.uint8)
+    return np.empty((len(bands.indexes), 0, CELL**2), np.float32)
 
 
 def looks_like_elevation(dataset: DatasetReader, bands: Bands) -> bool:
@@ -92,11 +94,11 @@ def _thumbnail(
 
 
 def _sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
-    """Valid pixels from all over the scene, as (bands, pixels)."""
+    """Valid pixels from all over the scene, as `as_cells` gives them."""
 
     def valid_pixels(window: Window, side: int = _THUMBNAIL) -> Array:
         values = _thumbnail(dataset, bands, window, side)
-        return values[:, read_valid(dataset, bands, validity, window, values)]
+        return as_cells(values, read_valid(dataset, bands, validity, window, values))
 
     if validity.parts is not None:  # a VRT may be mostly empty ground
         parts = validity.parts[:: -(-len(validity.parts) // _PATCHES_ACROSS**2)].tolist()
@@ -107,7 +109,7 @@ def _sample(dataset: DatasetReader, bands: Bands, validity: Validity) -> Array:
     if max(dataset.shape) > 4 * _THUMBNAIL and not dataset.overviews(bands.indexes[0]):
         patches = _spread(dataset, size=_PATCH, across=_PATCHES_ACROSS)
         sample = np.hstack([valid_pixels(patch) for patch in patches])
-        if sample.shape[1] >= _ENOUGH_PIXELS:
+        if np.isfinite(sample[0]).sum() >= _ENOUGH_PIXELS:
             return sample
     return valid_pixels(Window(0, 0, dataset.width, dataset.height))
 

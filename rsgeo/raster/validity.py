@@ -11,9 +11,12 @@ from rasterio.windows import Window
 
 from rsgeo.arrays import Array
 from rsgeo.raster.bands import Bands
+from rsgeo.redaction import without_secrets
 
 _JPEG_NOISE = 3
 _MIN_COLLAR_PIXELS = 15
+_USUAL_FILLS = (0, -999, -9999, -10000, -32767, -99999, -999999, -(2**31))
+_ABSURD = np.float32(1e20)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Validity:
     """The ways in which one file marks its empty pixels."""
 
     nodata: float | None = None
+    asked_nodata: float | None = None
     alpha_band: int | None = None
     mask_band: bool = False
     collars: tuple[Collar, ...] = ()
@@ -43,8 +47,14 @@ def declared_validity(dataset: DatasetReader, bands: Bands) -> Validity:
     return Validity(
         nodata=dataset.nodatavals[bands.indexes[0] - 1],
         mask_band=MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags,
-        parts=_vrt_parts(dataset, bands.indexes[0]) if dataset.driver == "VRT" else None,
+        parts=_vrt_parts(dataset, bands.indexes[0]) if _is_vrt(dataset) else None,
     )
+
+
+def _is_vrt(dataset: DatasetReader) -> bool:
+    """Other formats, such as KMZ, borrow the VRT driver, and abort when asked for their sources."""
+    name = without_secrets(dataset.name).strip().lower()
+    return dataset.driver == "VRT" and name.endswith((".vrt", "</vrtdataset>"))
 
 
 def _vrt_parts(dataset: DatasetReader, band: int) -> Array | None:
@@ -100,9 +110,12 @@ def read_valid(
         valid[:] = False
         for top, left, bottom, right in parts[(parts[:, 2:] > parts[:, :2]).all(axis=1)]:
             valid[top:bottom, left:right] = True
-    if validity.nodata is not None:
+    for nodata in {validity.nodata, validity.asked_nodata} - {None}:
         # One band may hit the nodata value in a shadow or on a white roof; all must.
-        valid &= (values != validity.nodata).any(axis=0)
+        with np.errstate(over="ignore"):
+            valid &= (values != nodata).any(axis=0)
+    if values.dtype.itemsize > 1 and bands.palette is None:
+        valid &= ~_undeclared_fill(values)
     if values.dtype.kind == "f":
         valid &= np.isfinite(values).any(axis=0)
     if bands.palette is not None:
@@ -122,6 +135,18 @@ def read_valid(
             is_filled = wide_areas(_near(values, collar.fill), _MIN_COLLAR_PIXELS)
             valid &= ~(is_filled & collar.reach[rows][:, columns])
     return valid
+
+
+def _undeclared_fill(values: Array) -> Array:
+    """Anywhere in a deep raster, a value that is the usual mark of no data, in every band."""
+    is_fill = values[0] == values[-1]
+    if is_fill.any():
+        suspects = values[:, is_fill]
+        is_usual = np.isin(suspects[0], _USUAL_FILLS) | (np.abs(suspects[0]) > _ABSURD)
+        is_fill[is_fill] = is_usual & (suspects == suspects[0]).all(axis=0)
+    # Zero is also the deepest shadow.
+    is_zero = is_fill & (values[0] == 0)
+    return (is_fill & ~is_zero) | wide_areas(is_zero, _MIN_COLLAR_PIXELS)
 
 
 def wide_areas(mask: Array, width: int) -> Array:

@@ -1,10 +1,12 @@
 """Reading a user's vector layer onto a ground grid."""
 
+import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import shapely
@@ -17,12 +19,19 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer, stamp
 from rsgeo.raster.grid import Grid
+from rsgeo.raster.layer_files import read_features, read_geoparquet
+from rsgeo.raster.opening import is_remote
 from rsgeo.raster.point_lists import read_point_list
+from rsgeo.redaction import without_secrets
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
+AoiInput: TypeAlias = str | os.PathLike[str] | Sequence[float]
+
 SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".parquet", ".kml", ".csv")
+# These may also be rasters or chip packs, so they are layers only where the user says so.
+CONTAINER_SUFFIXES = (".zip", ".kmz", ".gdb", ".gml", ".geoparquet")
 MAX_FEATURES = 5_000_000
 MAX_CLASSES = 1_000
 _FAR_M = 500_000
@@ -103,6 +112,22 @@ def read_shapes(path: str | os.PathLike[str], kind: str, layer: str | None = Non
     return replace(shapes, geometries=parts[is_wanted])
 
 
+def read_aoi(aoi: AoiInput, box_crs: CRS | None) -> Shapes:
+    if isinstance(aoi, os.PathLike) or (
+        isinstance(aoi, str) and (is_remote(aoi) or "," not in aoi or split_layer(aoi)[0].exists())
+    ):
+        return read_shapes(aoi, "Polygon")
+    try:
+        west, south, east, north = map(float, aoi.split(",") if isinstance(aoi, str) else aoi)
+        if not (-math.inf < west < east < math.inf and -math.inf < south < north < math.inf):
+            raise ValueError
+    except ValueError as error:
+        raise DataError(f"--aoi takes a polygon file or xmin,ymin,xmax,ymax, not {aoi}.") from error
+    outline = shapely.box(west, south, east, north)
+    outline = shapely.segmentize(outline, outline.length / 64)  # its sides bend when reprojected
+    return Shapes("--aoi", np.array([outline]), box_crs)
+
+
 def read_objects(
     path: Path, layer: str | None, kinds: tuple[str, ...] = ("Point", "Polygon")
 ) -> tuple[Shapes, list[str]]:
@@ -135,6 +160,9 @@ def read_layer(
     path: str | os.PathLike[str], kinds: tuple[str, ...], layer: str | None = None
 ) -> "GeoDataFrame":
     """The file's one layer that holds any of `kinds`. Callers share it, so must not change it."""
+    if is_remote(path):
+        name = without_secrets(os.fspath(path))
+        raise DataError(f"{name} is a URL, and vector layers are read from files. Download it.")
     path, named = split_layer(path)
     if not path.exists():
         raise DataError(f"{path} does not exist.")
@@ -151,25 +179,23 @@ def _read_layer(
     from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
-        if path.suffix.lower() == ".parquet":
+        if path.suffix.lower() in (".parquet", ".geoparquet"):
             _require_few_features(path, pyarrow.parquet.read_metadata(path).num_rows)
-            frame = geopandas.read_parquet(path)
+            frame = read_geoparquet(path)
         elif path.suffix.lower() == ".csv":
             frame = read_point_list(path)
         else:
             layer = layer or only_layer(path, kinds)
             declared = read_info(path, layer=layer)
             _require_few_features(path, declared["features"])
-            frame = geopandas.read_file(path, layer=layer, on_invalid="fix")
-            # Whole numbers with a null among them are read as floats.
-            for column, dtype in zip(declared["fields"], declared["dtypes"], strict=True):
-                if dtype.startswith(("int", "bool")) and frame[column].dtype.kind == "f":
-                    frame[column] = frame[column].astype("boolean" if dtype == "bool" else "Int64")
+            frame = read_features(path, layer, declared)
     except (DataSourceError, DataLayerError, ValueError) as error:
         raise DataError(f"{path} can't be read as a vector layer: {error}") from error
     if not isinstance(frame, geopandas.GeoDataFrame):
         raise DataError(f"{path} is a table with no geometry.")
     present = _with_geometry(frame).geometry
+    if np.isinf(present.total_bounds).any():
+        raise DataError(f"{path} has infinite coordinates, as a failed reprojection leaves them.")
     dimensions = set(shapely.get_dimensions(np.asarray(present)).tolist())
     if dimensions and dimensions.isdisjoint(_DIMENSIONS[kind] for kind in kinds):
         needed = " or ".join(f"{kind}s" for kind in kinds)

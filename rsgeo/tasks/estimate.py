@@ -12,10 +12,11 @@ from rsgeo.errors import RasterError
 from rsgeo.models.card import Card
 from rsgeo.models.catalogue import load_model
 from rsgeo.models.file import Model
-from rsgeo.raster.aoi import AoiInput, open_reader
+from rsgeo.raster.aoi import open_reader
 from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.opening import reading
+from rsgeo.raster.vectors import AoiInput
 from rsgeo.tasks.classify.cells import default_cell
 
 _SAMPLES, _SAMPLE_SIDE = 100, 96

@@ -1,6 +1,8 @@
 """What every task starts from: imagery and a model, checked and ready to run."""
 
+import hashlib
 import logging
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -14,18 +16,19 @@ import shapely
 from rsgeo import __version__
 from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Block, Piece, Progress, Work
-from rsgeo.engine.devices import choose_device, core_count
+from rsgeo.engine.devices import core_count
 from rsgeo.engine.executors import Executor, Threads
 from rsgeo.engine.journal import Journal
 from rsgeo.engine.runtimes import start_runtime
 from rsgeo.errors import RasterError, RsgeoError
 from rsgeo.extras import require_dask
 from rsgeo.models.file import Model
-from rsgeo.raster.aoi import AoiInput, open_anchored
+from rsgeo.raster.aoi import open_anchored
 from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery, Mosaic
 from rsgeo.raster.reader import GridReader
-from rsgeo.redaction import redacted
+from rsgeo.raster.vectors import AoiInput
+from rsgeo.redaction import without_secrets
 from rsgeo.tasks.footprints import with_footprint
 
 if TYPE_CHECKING:
@@ -69,7 +72,7 @@ class Compute:
     def threads(self, model: Model) -> Threads:
         if self.workers is not None and self.workers < 1:
             raise RsgeoError(f"workers must be 1 or more, not {self.workers}.")
-        runtime = start_runtime(model, choose_device(self.device), self.tta)
+        runtime = start_runtime(model, self.device, self.tta)
         return Threads(runtime, self.workers or core_count())
 
     def _executor(self, model: Model) -> Executor:
@@ -126,9 +129,10 @@ class Job:
         """
         if self._with_footprints:
             decode = partial(with_footprint, decode, self.grid.gsd)
-        work, name = Work(self.reader, self.card, decode, halo_m), self.predictor.model.sha256
+        work = Work(self.reader, self.card, decode, halo_m)
         boxes, pieces = work.boxes(), dict[Box, Piece]()
         journal = watch.journal if len(boxes) > 1 else None
+        name = self._block_identity(decode) if journal else ""
         km2, done, total = self.grid.gsd**2 / 1e6, 0, sum(box.area for box in boxes)
         report = watch.progress or (lambda done, total: None)
 
@@ -153,6 +157,18 @@ class Job:
                 report(done * km2, total * km2)
         return [pieces[box] for box in sorted(boxes, key=lambda box: (box.top, box.left))]
 
+    def _block_identity(self, decode: Callable[[Block], Piece]) -> str:
+        """All that a block's piece depends on, but for the imagery's own content."""
+        predictor, area = self.predictor, self.reader.area
+        parts = [
+            (__version__, predictor.model.sha256, predictor.executor.name, predictor.tta),
+            (str(self.grid.crs), self.grid.transform[:6], self.grid.box, self.grid.gsd),
+            area and area.wkb,
+            [(tile.bands.indexes, tile.asked) for tile in self.source.tiles],
+            pickle.dumps(decode),
+        ]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
     def layer(self, fields: Mapping[str, Array], geometries: Array) -> "GeoDataFrame":
         """Geometries in metres from the grid's corner, as a layer in the source's CRS."""
         from geopandas import GeoDataFrame
@@ -175,6 +191,8 @@ def provenance(jobs: Sequence[Job], **settings: object) -> dict[str, str]:
         input=file_name(source.name),
         tiles=len(source.tiles) if isinstance(source, Mosaic) else None,
         bands=",".join(map(str, source.bands.indexes)),
+        nodata=source.asked.nodata is not None and f"{source.asked.nodata:g}",
+        stretch=",".join(f"{level:g}" for level in source.asked.stretch or ()),
         input_pixel_m=f"{source.coarsest_pixel:.4g}",
         tta=jobs[0].predictor.tta,
         **settings,
@@ -192,4 +210,4 @@ def model_provenance(models: Sequence[Model], **settings: object) -> dict[str, s
 
 
 def file_name(path: object) -> str | None:
-    return None if path is None else PurePath(redacted(str(path))).name
+    return None if path is None else PurePath(without_secrets(str(path))).name

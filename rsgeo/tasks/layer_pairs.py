@@ -5,9 +5,8 @@ import shapely
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.labels.options import DataOptions
-from rsgeo.raster.aoi import read_aoi
 from rsgeo.raster.ground import metre_grid
-from rsgeo.raster.vectors import Shapes
+from rsgeo.raster.vectors import Shapes, read_aoi
 
 
 def in_metres(

@@ -65,6 +65,7 @@ class Zones:
                 if values.dtype.kind == "i"
                 else np.where(is_outside, np.nan, values.round(4))
             )
+        frame.attrs["figures"] = list(frame.columns[len(self.frame.columns) :])
         return frame
 
     def _in_metres(self, grid: Grid) -> Array:

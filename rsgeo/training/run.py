@@ -38,7 +38,7 @@ class Run:
     schedule: Schedule
     parent: Model | None  # the model to fine-tune
     teachers: Sequence[Model]  # whose answers are learned beside the labels
-    pretrained: bool  # without a parent: pretrained weights, or random ones
+    pretrained: bool  # whether any layers start from downloaded weights
     identity: str  # changes whenever a checkpoint would no longer belong to this run
     checkpoint: Path | None  # one that the user keeps, to train on from later
     device: str
@@ -158,16 +158,18 @@ def _start(run: Run, checkpoint: Path) -> TrainingState:
 
 
 def _initial_network(run: Run) -> Network:
-    if run.parent:
-        return adapt_network(run.parent, run.card)
-    for teacher in run.teachers if run.pretrained else ():
+    for teacher in run.teachers if run.pretrained and not run.parent else ():
         if student := inherit_backbone(teacher, run.card):
             return student
     if run.pretrained:
         log.info("Downloading pretrained weights from Hugging Face, unless they are cached")
     try:
+        if run.parent:
+            return adapt_network(run.parent, run.card)
         return Network(run.card, run.pretrained)
     except (OSError, RuntimeError) as error:
+        if not run.pretrained:
+            raise
         raise ModelError(
             "Can't download the pretrained weights. Check the connection, or fine-tune a shipped "
             "model with --model, which needs none."

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rsgeo import extract_roads
 from rsgeo.redaction import redacted
 from tests.server import requests_to, serving
-from tests.support import NORTH, WEST, listing, many_towns, start
+from tests.support import NORTH, WEST, listing, many_towns, refusal, start
 
 AOI = (WEST + 700, NORTH - 900, WEST + 1200, NORTH - 500)
 SECRET = "s3cr3t"
@@ -68,3 +68,27 @@ def test_redaction_keeps_the_place_and_drops_the_rest(noise):
         f"Can't open 'https://me:{SECRET}@host/a.tif?{noise}{SECRET}', a.tif?{SECRET}, band 1."
     )
     assert redacted(message) == "Can't open 'https://host/a.tif', a.tif, band 1."
+
+
+@pytest.mark.parametrize("name", ["city.tif?a='b'&sig={}", "city.tif?a=b c&sig={}", "city?sig={}'"])
+def test_no_token_is_guessed_at(cog, name):
+    cog.with_suffix("").write_bytes(cog.read_bytes())
+    with serving("site") as address:
+        url = f"http://{address}/bucket/{name.format(SECRET)}"
+        text = run("roads", url, "-o", "r.gpkg", "--aoi", ",".join(map(str, AOI)), "-v")[0]
+        text += run("info", url.replace("city", "none"), "-v")[0]
+        for option in ("--zones", "--against", "--aoi", "--model"):
+            text += refusal("roads", cog, "-o", "z.gpkg", option, url)
+    assert SECRET not in text
+    assert not any(SECRET.encode() in path.read_bytes() for path in Path().glob("*.gpkg"))
+
+
+@pytest.mark.parametrize("every", [7, 11])
+def test_a_response_that_breaks_off_is_asked_for_again(cog, every):
+    with serving("site", cut_every=every) as address:
+        text, code = run(
+            "roads", f"http://{address}/bucket/city.tif", "-o", "r.gpkg", "--model", "fast"
+        )
+    assert code == 0, text
+    roads = geopandas.read_file("r.gpkg", layer="roads")
+    assert roads.geom_equals(extract_roads(cog, model="fast")).all()

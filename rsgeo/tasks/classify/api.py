@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rsgeo.engine.blocks import Progress
+from rsgeo.labels.options import DataOptions
 from rsgeo.models.catalogue import load_model
-from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.inputs import Inputs
 from rsgeo.raster.mosaic import open_imagery
+from rsgeo.raster.vectors import AoiInput
 from rsgeo.tasks.classify import DEFAULT_MODEL
 from rsgeo.tasks.classify.chips import label_chips
 from rsgeo.tasks.classify.legend import read_legend
@@ -32,6 +33,8 @@ def classify_scenes(
     bands: Sequence[int] | None = None,
     crs: str | None = None,
     gsd: float | None = None,
+    nodata: float | None = None,
+    stretch: Sequence[float] | None = None,
     tta: bool = False,
     device: str = "auto",
     workers: int | None = None,
@@ -47,8 +50,9 @@ def classify_scenes(
         labels: The labels that can occur there. By default, all that the model knows.
         land_use: A CSV of `label,land_use` to group the labels by, in place of the shipped one.
         zones: A polygon file. With it, the result is the zones and their share of each group.
-        model: The name of a shipped model, or the path of a model file.
-        aoi, bands, crs, gsd, tta, device, workers, scheduler, progress: As in `extract_roads`.
+        model: "best", "fast", the name of a shipped model, or the path of a model file.
+        aoi, bands, crs, gsd, nodata, stretch, tta, device, workers, scheduler, progress: As in
+            `extract_roads`.
 
     Returns:
         One Polygon per cell that has imagery, in the raster's CRS, with the columns `label`,
@@ -58,7 +62,9 @@ def classify_scenes(
     Raises:
         RsgeoError: The input can't be used. The message names the cause.
     """
-    source = open_imagery(raster, bands=bands, crs=crs, gsd=gsd)
+    source = open_imagery(
+        raster, aoi, bands=bands, crs=crs, gsd=gsd, nodata=nodata, stretch=stretch
+    )
     predictor = Compute(device, workers, tta, scheduler).start(load_model(model, "classify"))
     legend = read_legend(predictor.model.card, labels, land_use)
     survey = SceneSurvey(source, predictor, legend, cell, aoi, zones)
@@ -76,6 +82,8 @@ def classify_chips(
     land_use: str | os.PathLike[str] | None = None,
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     bands: Sequence[int] | None = None,
+    nodata: float | None = None,
+    stretch: Sequence[float] | None = None,
     tta: bool = False,
     device: str = "auto",
     workers: int | None = None,
@@ -91,6 +99,7 @@ def classify_chips(
     loaded = load_model(model, "classify")
     legend = read_legend(loaded.card, labels, land_use)
     threads = Compute(device, workers, tta).threads(loaded)
-    table = label_chips(chips, loaded.card, threads, legend, bands, progress)
+    reading = DataOptions(bands, nodata=nodata, stretch=stretch)
+    table = label_chips(chips, loaded.card, threads, legend, reading, progress)
     table.attrs = legend.settings | model_provenance([loaded], tta=tta, device=threads.name)
     return table

@@ -1,7 +1,7 @@
 """Labelling whole pictures, one by one."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -51,14 +51,14 @@ def label_chips(
     card: Card,
     threads: Threads,
     legend: Legend,
-    bands: Sequence[int] | None,
+    reading: DataOptions,
     progress: Progress | None,
 ) -> "DataFrame":
     """One row per chip. A chip with no imagery keeps its row, without labels."""
     from pandas import DataFrame
 
     def read(chip: RasterInput) -> Pixels:
-        source = DataOptions(bands).open_chip(chip)
+        source = reading.open_chip(chip)
         if max(source.width, source.height) > MAX_CHIP_SIDE:
             raise RasterError(
                 f"{source.name} is over {MAX_CHIP_SIDE:,} pixels wide, too large to be one scene. "

@@ -14,9 +14,10 @@ from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Piece
 from rsgeo.errors import RasterError, RsgeoError
 from rsgeo.labels.classes import field_name
-from rsgeo.raster.aoi import AoiInput, open_cells
+from rsgeo.raster.aoi import open_cells
 from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery
+from rsgeo.raster.vectors import AoiInput
 from rsgeo.tasks.classify.cells import EXPLANATION_SIDE, default_cell, label_cells
 from rsgeo.tasks.classify.legend import Legend
 from rsgeo.tasks.footprints import footprints, overlaps

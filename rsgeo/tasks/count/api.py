@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rsgeo.engine.blocks import Progress
-from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.inputs import Inputs
 from rsgeo.raster.mosaic import open_imagery
-from rsgeo.redaction import redacted
+from rsgeo.raster.vectors import AoiInput
+from rsgeo.redaction import without_secrets
 from rsgeo.tasks.count.census import Census, object_layer, totals, zone_layer
 from rsgeo.tasks.count.choose import choose_models
 from rsgeo.tasks.job import Compute, Watch
@@ -31,6 +31,8 @@ def count_objects(
     bands: Sequence[int] | None = None,
     crs: str | None = None,
     gsd: float | None = None,
+    nodata: float | None = None,
+    stretch: Sequence[float] | None = None,
     tta: bool = False,
     device: str = "auto",
     workers: int | None = None,
@@ -46,7 +48,8 @@ def count_objects(
         zones: A polygon file. With it, the result is the zones and their counts, not the points.
         model: "fast", which is the default, "best", a shipped model's name, or a model file.
         threshold: The score from which a peak is an object. By default, each class's own.
-        aoi, bands, crs, gsd, tta, device, workers, scheduler, progress: As in `extract_roads`.
+        aoi, bands, crs, gsd, nodata, stretch, tta, device, workers, scheduler, progress: As in
+            `extract_roads`.
 
     Returns:
         One Point per object, in the raster's CRS, with the columns `class` and `score`; or the
@@ -56,12 +59,16 @@ def count_objects(
     Raises:
         RsgeoError: The input can't be used. The message names the cause.
     """
-    source = open_imagery(raster, bands=bands, crs=crs, gsd=gsd)
+    source = open_imagery(
+        raster, aoi, bands=bands, crs=crs, gsd=gsd, nodata=nodata, stretch=stretch
+    )
     asked = [classes] if isinstance(classes, str) else classes
     offered, compute = choose_models(model, asked), Compute(device, workers, tta, scheduler)
     census = Census(source, offered, bool(asked), compute, threshold, aoi, zones)
     if census.skipped:
-        log.warning("%s is too coarse for: %s.", redacted(source.name), ", ".join(census.skipped))
+        log.warning(
+            "%s is too coarse for: %s.", without_secrets(source.name), ", ".join(census.skipped)
+        )
     found = census.run(Watch(progress))
     layer = zone_layer(found, census.zones) if census.zones else object_layer(found)
     summary: dict[str, Any] = {"counts": totals(found), "skipped": list(census.skipped)}

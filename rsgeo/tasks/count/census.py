@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 
 from rsgeo.labels.classes import field_name
-from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
+from rsgeo.raster.vectors import AoiInput
 from rsgeo.tasks.count.choose import Choice, fine_enough
 from rsgeo.tasks.count.find import DensityOutput, Found, find_objects
 from rsgeo.tasks.count.regrid import density_grid

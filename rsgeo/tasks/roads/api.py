@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from rsgeo.engine.blocks import Progress
 from rsgeo.models.catalogue import load_model
-from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.inputs import Inputs
 from rsgeo.raster.mosaic import open_imagery
+from rsgeo.raster.vectors import AoiInput
 from rsgeo.tasks.job import Compute, Watch
 from rsgeo.tasks.roads import DEFAULT_MAX_GAP_M, DEFAULT_MODEL, DEFAULT_TOLERANCE_M
 from rsgeo.tasks.roads.survey import RoadSurvey
@@ -30,6 +30,8 @@ def extract_roads(
     bands: Sequence[int] | None = None,
     crs: str | None = None,
     gsd: float | None = None,
+    nodata: float | None = None,
+    stretch: Sequence[float] | None = None,
     tta: bool = False,
     device: str = "auto",
     workers: int | None = None,
@@ -51,6 +53,8 @@ def extract_roads(
         bands: The red, green and blue bands, or one grey band, counted from 1.
         crs: The CRS of a raster that lacks one.
         gsd: The pixel size in metres of a raster that has no georeferencing.
+        nodata: A value that marks pixels with no imagery, beside any that the file declares.
+        stretch: The values to show as black and as white. By default, from the scene's land.
         tta: Average the model's answers over flips and turns, at eight times the work.
         device: "auto", "cpu", "cuda", "cuda:N" or "mps".
         workers: The number of threads. By default, one per core.
@@ -66,7 +70,9 @@ def extract_roads(
     Raises:
         RsgeoError: The input can't be used. The message names the cause.
     """
-    source = open_imagery(raster, bands=bands, crs=crs, gsd=gsd)
+    source = open_imagery(
+        raster, aoi, bands=bands, crs=crs, gsd=gsd, nodata=nodata, stretch=stretch
+    )
     predictor = Compute(device, workers, tta, scheduler).start(load_model(model, "roads"))
     survey = RoadSurvey(source, predictor, threshold, aoi, zones, against, tolerance, max_gap)
     layers = survey.run(Watch(progress))

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from rsgeo.arrays import Array
 from rsgeo.errors import RsgeoError
-from rsgeo.raster.aoi import AoiInput
 from rsgeo.raster.box import Box
 from rsgeo.raster.mosaic import Imagery
+from rsgeo.raster.vectors import AoiInput
 from rsgeo.tasks.job import Job, Predictor, Watch, file_name, provenance
 from rsgeo.tasks.long_runs import announce_long_run
 from rsgeo.tasks.roads import DEFAULT_MAX_GAP_M, LONGEST_GAP_M

@@ -1,0 +1,78 @@
+"""What earlier runs left where this one writes: shared with it, or outdated by it."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rsgeo.errors import OutputError
+from rsgeo.output.geopackage import layers_in
+from rsgeo.output.record import read_record
+from rsgeo.output.vector import Layer, companion_path
+from rsgeo.output.zone_figures import OWNERS_KEY, StoredZones
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+OPTIONAL_ROLES = ("zones", "missing")
+
+
+class EarlierRuns:
+    def __init__(self, main: Path, task: str, names: Mapping[str, str]) -> None:
+        """`task` is the main layer's role; `names` has a layer name for every role."""
+        self._main, self._task, self._names = main, task, names
+
+    def shares_zones(self) -> bool:
+        """Whether the zones layer has other tasks' figures, and none yet of this one."""
+        return bool(self._zones and self._zones.owners and self._task not in self._zones.owners)
+
+    def require_same_zones(self, zones: "GeoDataFrame") -> None:
+        if self._zones and self._zones.others(self._task) and not self._zones.are_the_same(zones):
+            raise OutputError(
+                f"{companion_path(self._main, 'zones')} holds other zones, with the figures of "
+                f"{' and '.join(self._zones.others(self._task))}. Give the same zones, or choose "
+                "other layer names with --layer."
+            )
+
+    def zone_layer(self, layer: Layer | None) -> Layer | None:
+        """What the zones layer should now be; None if it is to be left alone, or to go."""
+        stored = self._zones
+        if layer:
+            features, figures = layer.features, layer.features.attrs["figures"]
+            owners = {self._task: figures}
+            if stored and stored.are_the_same(features):
+                features, owners = stored.joined(self._task, features, figures)
+            return replace(layer, features=features, record={OWNERS_KEY: json.dumps(owners)})
+        if not (stored and self._task in stored.owners and stored.others(self._task)):
+            return None
+        record = stored.record | {OWNERS_KEY: json.dumps(stored.others(self._task))}
+        return Layer(self._names["zones"], None, stored.without(self._task), record=record)
+
+    def stale_roles(self, written: Collection[str]) -> list[str]:
+        """The companions of the main layer's last run that this run does not write again."""
+        last = self._record(self._main, self._task).get("rsgeo_fingerprint")
+
+        def is_stale(role: str) -> bool:
+            if role == "zones" and self._zones:
+                return list(self._zones.owners) == [self._task]
+            record = self._record(companion_path(self._main, role), role)
+            return bool(last) and record.get("rsgeo_fingerprint") == last
+
+        return [role for role in OPTIONAL_ROLES if role not in written and is_stale(role)]
+
+    def _record(self, path: Path, role: str) -> dict[str, str]:
+        return read_record(path, self._names[role]) if path.exists() else {}
+
+    @cached_property
+    def _zones(self) -> StoredZones | None:
+        path, name = companion_path(self._main, "zones"), self._names["zones"]
+        held = layers_in(path) or {}
+        if not held.get(name.lower()):
+            return None
+        mains = {layer: read_record(path, layer) for layer, is_ours in held.items() if is_ours}
+        mains = {layer: of for layer, of in mains.items() if layer != name.lower()}
+        mains[self._task] = mains.pop(self._names[self._task].lower(), {})
+        mains = {n: of for n, of in mains.items() if not n.endswith(("nodes", "missing"))}
+        return StoredZones.read(path, name, mains)

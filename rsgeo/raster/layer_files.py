@@ -1,0 +1,66 @@
+"""Reading a layer so that its fields can be written back unchanged."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pyarrow
+    from geopandas import GeoDataFrame
+
+_ROW_NUMBERS = "rsgeo_row"  # the QGIS plugin's exports have this key, which is not the user's
+
+
+def read_features(path: Path, layer: str, declared: Mapping[str, Any]) -> "GeoDataFrame":
+    """A key becomes the first field, and `attrs["key"]` names it."""
+    from pyogrio import read_dataframe
+
+    frame = read_dataframe(
+        path,
+        layer=layer,
+        on_invalid="fix",
+        fid_as_index=True,
+        use_arrow=True,
+        arrow_to_pandas_kwargs={"types_mapper": _exact_type},
+    )
+    ids, frame = frame.index.to_numpy(np.int64), frame.reset_index(drop=True)
+    is_geojson, key = declared["driver"] == "GeoJSON", declared["fid_column"]
+    # Plain row numbers come back by themselves.
+    is_plain = key in ("", "fid") and np.array_equal(ids, np.arange(len(ids)) + (not is_geojson))
+    key = key or "id" * is_geojson
+    if key and key != _ROW_NUMBERS and not is_plain:
+        if key not in frame:
+            frame.insert(0, key, ids)
+        if np.array_equal(frame[key], ids) and (np.diff(ids) > 0).all():
+            frame.attrs["key"] = key
+    return _with_plain_numbers(frame)
+
+
+def read_geoparquet(path: Path) -> "GeoDataFrame":
+    from geopandas import read_parquet
+
+    frame = read_parquet(path, to_pandas_kwargs={"types_mapper": _exact_type})
+    is_named = any(name and name not in frame for name in frame.index.names)
+    frame.attrs = {}
+    return _with_plain_numbers(frame.reset_index(drop=not is_named))
+
+
+def _exact_type(kind: "pyarrow.DataType") -> Any:
+    """NumPy has no dates or lists, and would turn whole numbers with a null into floats."""
+    from pandas import ArrowDtype
+    from pyarrow import types
+
+    tests = (types.is_integer, types.is_boolean, types.is_date, types.is_time, types.is_nested)
+    return ArrowDtype(kind) if any(test(kind) for test in tests) else None
+
+
+def _with_plain_numbers(frame: "GeoDataFrame") -> "GeoDataFrame":
+    for name, column in frame.items():
+        if hasattr(column.dtype, "numpy_dtype") and column.dtype.kind in "iub":
+            has_nulls = column.isna().any()
+            frame[name] = (
+                column.convert_dtypes() if has_nulls else column.astype(column.dtype.numpy_dtype)
+            )
+    return frame
