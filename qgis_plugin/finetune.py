@@ -28,7 +28,6 @@ class FineTune(ModelAlgorithm):
     section = "Fine-tune"
     labels = ""
     kinds: tuple[Any, ...] = ()
-    minutes = 10.0
 
     def add_classes(self) -> None:
         """For a task whose labels have classes."""
@@ -38,7 +37,7 @@ class FineTune(ModelAlgorithm):
         self.add_features("LABELS", self.labels, list(self.kinds), optional=False)
         self.add_classes()
         self.add_model("Model to start from")
-        self.addParameter(number("MINUTES", "Minutes to train", self.minutes))
+        self.addParameter(number("MINUTES", "Minutes to train; by default a few, stopping early"))
         self.addParameter(
             QgsProcessingParameterFileDestination("OUTPUT", "Model", "rsgeo models (*.onnx)")
         )
@@ -64,8 +63,13 @@ class FineTune(ModelAlgorithm):
             {"class": name}, labels=labels, minutes=minutes, output=output, overwrite=True
         )
         result = core.run_rsgeo(["train", self.task], options, feedback, [source])
-        before, score = result["validations"][0]["score"], result["best"]["score"]
-        feedback.pushInfo(f"On held-out labels it scores {score:.3f}; before, {before:.3f}.")
+        for place, scores in result["scores"].items():
+            for title, value in scores.items():
+                before = result["before"].get(place, {}).get(title)
+                earlier = "" if before is None else f"; before, {before:.3f}"
+                feedback.pushInfo(f"On held-out labels, {title} is {value:.3f}{earlier}.")
+        feedback.pushInfo(result["summary"])
+        score = result["best"]["score"]
         return {"OUTPUT": output, "SCORE": score}
 
 
@@ -105,7 +109,6 @@ class FineTuneScenes(FineTune):
     identifier, task = "finetune_classify", "classify"
     title = "Fine-tune land use"
     labels, kinds = "Example polygons", (_KINDS.TypeVectorPolygon,)
-    minutes = 1.0
     about = (
         "Teaches a scene model your own classes. Draw a few polygons for each, enough for about 20 "
         "cells. The model will know only these classes." + _THEN

@@ -35,6 +35,8 @@ def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str]:
 def stamp(path: str | os.PathLike[str]) -> tuple[tuple[str, int, int, int], ...]:
     """Changes whenever the file is edited."""
     file = split_layer(path)[0]
+    if file.suffix.lower() == ".gdb" and file.is_dir():
+        return tuple(part for table in sorted(file.glob("*.gdbtable")) for part in stamp(table))
     if not file.is_file():
         return ()
     # QGIS keeps a GeoPackage's latest edits beside it, and a Shapefile's fields lie there too.

@@ -52,18 +52,19 @@ class EarlierRuns:
 
     def stale_roles(self, written: Collection[str]) -> list[str]:
         """The companions of the main layer's last run that this run does not write again."""
-        last = self._record(self._main, self._task).get("rsgeo_fingerprint")
 
         def is_stale(role: str) -> bool:
             if role == "zones" and self._zones:
                 return list(self._zones.owners) == [self._task]
-            record = self._record(companion_path(self._main, role), role)
-            return bool(last) and record.get("rsgeo_fingerprint") == last
+            own = self._fingerprint(companion_path(self._main, role), role)
+            return bool(own) and own == self._fingerprint(self._main, self._task)
 
         return [role for role in OPTIONAL_ROLES if role not in written and is_stale(role)]
 
-    def _record(self, path: Path, role: str) -> dict[str, str]:
-        return read_record(path, self._names[role]) if path.exists() else {}
+    def _fingerprint(self, path: Path, role: str) -> str | None:
+        held = layers_in(path)
+        is_there = path.exists() if held is None else held.get(self._names[role].lower())
+        return read_record(path, self._names[role]).get("rsgeo_fingerprint") if is_there else None
 
     @cached_property
     def _zones(self) -> StoredZones | None:

@@ -13,9 +13,11 @@ from rsgeo.cli.evaluation import (
     checked_plot,
     plot_options,
     report,
+    require_truth,
     score_each,
     shared_options,
     truth_of_layer,
+    warn_if_unsplit,
 )
 from rsgeo.errors import DataError
 from rsgeo.files import staged
@@ -33,6 +35,7 @@ def evaluate() -> None:
 
 @evaluate.command()
 @shared_options
+@options.mask_values
 @options.model("The model to score.", default=DEFAULT_ROAD_MODEL)
 @options.threshold
 @with_console
@@ -59,6 +62,7 @@ def roads(
     """
     from rsgeo.labels.examples import choose_split, find_examples
     from rsgeo.labels.options import DataOptions
+    from rsgeo.labels.summary import review
     from rsgeo.models.catalogue import load_model
     from rsgeo.tasks.job import Compute
     from rsgeo.tasks.roads.evaluate import score_example, score_layers
@@ -71,6 +75,7 @@ def roads(
         scores[data[0].name] = score_layers(data[0], truth, settings)
     else:
         examples = choose_split(find_examples(data, labels), split)
+        review(examples, settings)
         predictor = Compute(device, workers, tta).start(load_model(model, "roads"))
         level = predictor.threshold("road", threshold)
         used = {"model": predictor.model.card.name, "device": predictor.executor.name}
@@ -80,13 +85,16 @@ def roads(
             scores[place] += scored
 
         score_each(console, examples, score)
+    require_truth(sum(each.lines.true for each in scores.values()), "road")
     report(console, used, {name: each.figures() for name, each in scores.items()})
 
 
 @evaluate.command()
 @shared_options
+@options.mask_values
 @options.classes("A class to score; may repeat.  [default: all that are labelled]")
 @options.rename
+@options.class_field
 @options.model("The model to score.  [default: fast]")
 @options.threshold
 @plot_options("counted against true", "counts")
@@ -119,6 +127,7 @@ def count(
     from rsgeo.labels.examples import choose_split, find_examples
     from rsgeo.labels.objects import ObjectLabels
     from rsgeo.labels.options import DataOptions
+    from rsgeo.labels.summary import review
     from rsgeo.output.scatter import draw_scatter
     from rsgeo.tasks.count.choose import choose_models
     from rsgeo.tasks.count.evaluate import CountScores, score_example, score_layers
@@ -136,6 +145,7 @@ def count(
         known = [name for choice in offered for name in choice.classes]
         examples = choose_split(find_examples(data, labels, of_objects=True), split)
         objects = ObjectLabels(examples, settings, rename, known if len(known) == 1 else classes)
+        review(examples, settings, objects.counts, known)
         chosen = [choice for choice in offered if set(choice.classes) & set(objects.classes)]
         if not chosen:
             raise DataError(
@@ -153,6 +163,7 @@ def count(
                     scores[f"{place}: {image.name}"].images.append(image)
 
         score_each(console, examples, score)
+    require_truth(sum(each.true.sum() for each in scores.values()), "object")
     with staged(plot) as draft:
         draw_scatter({name: (each.true, each.counted) for name, each in scores.items()}, draft)
     figures = {name: each.figures() for name, each in scores.items()}
@@ -164,6 +175,7 @@ def count(
 @options.labelled_scenes
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="That of the training run.")
 @options.rename
+@options.class_field
 @options.land_use
 @options.model("The model to score.", default=DEFAULT_SCENE_MODEL)
 @plot_options("the confusion matrix", "confusion")
@@ -196,6 +208,7 @@ def classify(
     rsgeo eval classify UCMerced/ --train-fraction 0.5 --model ucm.onnx
     rsgeo eval classify scenes.gpkg --labels surveyed.gpkg
     """
+    from rsgeo.labels.classes import scene_key
     from rsgeo.labels.examples import choose_split
     from rsgeo.labels.options import DataOptions
     from rsgeo.labels.scenes import SceneLabels
@@ -205,6 +218,8 @@ def classify(
     from rsgeo.tasks.classify.legend import read_legend
     from rsgeo.tasks.job import Compute
 
+    if not train_fraction:
+        options.ignored("without --train-fraction", "seed")
     plot, settings = checked_plot(plot, "confusion", data, overwrite), DataOptions(**reading)
     if data[0].suffix.lower() != ".csv" and (truth := truth_of_layer(data, labels)):
         scores, title, used = score_layers(data[0], truth, settings, rename), data[0].name, {}
@@ -216,6 +231,9 @@ def classify(
             not_drawn(found.scenes, train_fraction, seed, split) if train_fraction else found.scenes
         )
         scenes, legend = choose_split(scenes, split), read_legend(card, table=land_use)
+        known = {scene_key(name) for name in legend.labels}
+        found.summarise(scenes, {s.name for s in found.scenes if scene_key(s.name) in known})
+        warn_if_unsplit(scenes[0].split)
         with console.progress("scenes", threads.name) as progress:
             scores, unknown = score_scenes(found, scenes, card, legend, threads, progress)
         title = f"{data[0].resolve().stem} {scenes[0].split or ''}".strip()

@@ -1,5 +1,6 @@
 """What the `rsgeo eval` commands share: their options, and their report."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,9 +16,13 @@ from rsgeo.files import check_distinct, check_writable
 if TYPE_CHECKING:
     from rsgeo.labels.examples import Example
 
+log = logging.getLogger(__name__)
+
 # Each figure's title and number format.
 _ROWS = {
     "images": ("Images", ",.0f"),
+    "km2": ("Ground scored (km²)", ",.3f"),
+    "true_km": ("True roads (km)", ",.2f"),
     "pixel_precision": ("Pixel precision", ".3f"),
     "pixel_recall": ("Pixel recall", ".3f"),
     "pixel_f1": ("Pixel F1", ".3f"),
@@ -67,11 +72,25 @@ def truth_of_layer(data: Sequence[Path], labels: Path | None) -> Path | None:
     """The true layer, if DATA is a finished layer and not imagery."""
     from rsgeo.labels.examples import is_vector
 
-    if not is_vector(data[0]):
+    if not is_vector(data[0]) or data[0].suffix.lower() in (".zip", ".kmz"):
         return None
     if len(data) > 1 or not labels:
         raise click.UsageError("Give one layer to score, and the truth as --labels.")
+    options.ignored("on a finished layer", "model", "threshold", "tta", "device", "split", "bands")
     return labels
+
+
+def require_truth(amount: float, kind: str) -> None:
+    if not amount:
+        raise DataError(
+            f"Nothing was scored, since no labelled {kind} lies on the imagery or within --aoi. "
+            "Check the labels' CRS and their classes."
+        )
+
+
+def warn_if_unsplit(split: str | None) -> None:
+    if split in (None, "train"):
+        log.info("This is no val or test split. A model scores too well on what it was trained on.")
 
 
 def score_each(
@@ -81,6 +100,7 @@ def score_each(
     from rsgeo.raster.aoi import AoiMissesError
 
     names, scored = place_names(examples), 0
+    warn_if_unsplit(examples[0].split)
     with console.progress("images") as progress:
         for done, example in enumerate(examples, 1):
             with suppress(AoiMissesError):

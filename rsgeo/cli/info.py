@@ -115,6 +115,7 @@ def _empty_pixels(source: "Source") -> str:
         f"nodata {validity.nodata or 0:g}": validity.nodata is not None,
         f"--nodata {validity.asked_nodata or 0:g}": validity.asked_nodata is not None,
         f"alpha in band {validity.alpha_band}": validity.alpha_band,
+        "any usual fill, such as -9999": validity.may_have_fill,
         "a mask band": validity.mask_band,
         "the gaps between its tiles": validity.parts is not None,
     } | {f"an undeclared collar of {collar.fill:g}": True for collar in validity.collars}

@@ -181,6 +181,16 @@ labelled_scenes = together(
         help="The side of a scene.  [default: the model's, or less for small polygons]",
     ),
 )
+class_field = click.option(
+    "--class-field",
+    metavar="NAME",
+    help="The field of a layer that holds each feature's class; `none` if all are of one --class.",
+)
+mask_values = click.option(
+    "--mask-values",
+    metavar="VALUES",
+    help="What marks the class in masks: such as 1, or 3,4, or 1-99, or #ff0000, or 1,ignore=9.",
+)
 rename = click.option(
     "--rename",
     metavar="OLD=NEW",

@@ -11,6 +11,7 @@ from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
 from rsgeo.cli.training import (
     Request,
+    complete_option,
     run_training,
     shared_options,
     teacher_option,
@@ -34,6 +35,8 @@ def train() -> None:
 
 @train.command()
 @shared_options
+@options.mask_values
+@complete_option
 @teacher_option
 @unlabelled_option
 @click.option(
@@ -79,11 +82,14 @@ def roads(
     if not request.pack:  # training from a pack must not import GDAL
         from rsgeo.labels.examples import find_examples
         from rsgeo.labels.options import DataOptions
-        from rsgeo.training.chips import cut_chips
+        from rsgeo.labels.summary import review
+        from rsgeo.training.chips import cut_chips, for_training
         from rsgeo.training.roads.chips import road_chips
 
         examples = find_examples(request.data, request.labels)
-        chips = cut_chips(examples, partial(road_chips, card=card, options=DataOptions(**given)))
+        reading = DataOptions(**given)
+        review(for_training(examples), reading)
+        chips = cut_chips(examples, partial(road_chips, card=card, options=reading), reading)
         inputs = _inputs(examples, given["aoi"])
     unlabelled: Iterable[Chip] = ()
     if request.unlabelled:
@@ -98,8 +104,11 @@ def roads(
 
 @train.command()
 @shared_options
+@options.mask_values
+@complete_option
 @options.classes("A class to learn; may repeat.  [default: all in the labels]")
 @options.rename
+@options.class_field
 @click.option(
     "--pixel-size",
     type=options.POSITIVE,
@@ -161,13 +170,15 @@ def count(
         from rsgeo.labels.examples import find_examples
         from rsgeo.labels.objects import ObjectLabels
         from rsgeo.labels.options import DataOptions
-        from rsgeo.training.chips import cut_chips
+        from rsgeo.labels.summary import review
+        from rsgeo.training.chips import cut_chips, for_training
         from rsgeo.training.count.chips import object_chips
 
         examples = find_examples(request.data, request.labels, of_objects=True)
-        examples = [example for example in examples if example.split != "test"]
-        labels = ObjectLabels(examples, DataOptions(**given), rename, classes)
+        reading = DataOptions(**given)
+        labels = ObjectLabels(for_training(examples), reading, rename, classes)
         classes = labels.classes
+        review(for_training(examples), reading, labels.counts, classes)
     parent = request.parent("count", classes)
     is_swin = (parent.card.architecture if parent else network) == "swincounter"
     if loss and not is_swin:
@@ -179,7 +190,7 @@ def count(
     chips, inputs = None, []
     if not request.pack:
         chips = cut_chips(
-            examples, partial(object_chips, card=card, labels=labels, aoi=given["aoi"])
+            examples, partial(object_chips, card=card, labels=labels, aoi=given["aoi"]), reading
         )
         inputs = _inputs(examples, given["aoi"])
     loss = (loss or "balanced-mse") if is_swin else "entropy-dice"
@@ -190,6 +201,7 @@ def count(
 @shared_options
 @options.labelled_scenes
 @options.rename
+@options.class_field
 @teacher_option
 @click.option("--architecture", type=click.Choice(["compact", "stmsf"]), help="[default: compact]")
 @click.option(
@@ -249,6 +261,7 @@ def classify(
         labels = SceneLabels(request.data, request.labels, split_list, reading, rename, card, cell)
         scenes = training_scenes(labels.scenes, train_fraction, request.seed)
         classes = sorted({scene.name for scene in scenes})
+        labels.summarise(scenes, classes)
         card = adapted_card(card, classes, labels.cell / card.window)
         chips, inputs = (
             scene_chips(labels, scenes, classes),

@@ -20,15 +20,22 @@ from rsgeo.files import check_writable, stamp
 if TYPE_CHECKING:
     from rsgeo.models.card import Card
     from rsgeo.models.file import Model
+    from rsgeo.training.finish import Outcome
     from rsgeo.training.history import History
     from rsgeo.training.objective import Objective
     from rsgeo.training.pack import Chip
-    from rsgeo.training.run import Run
+    from rsgeo.training.plan import Run
     from rsgeo.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
+_FINE_TUNING_MINUTES = 4
 _NOT_RECORDED = ("credit", "terms", "non_commercial", "overwrite", "as_json", "quiet", "verbose")
+_FOR_TRAINING = ("minutes", "steps", "learning_rate", "batch_size", "weight", "checkpoint")
+_FOR_READING = (
+    "labels", "layer", "aoi", "bands", "crs", "gsd", "nodata", "stretch", "class_field",
+    "mask_values", "classes", "pixel_size", "rename",
+)  # fmt: skip
 
 shared_options = options.together(
     click.argument("data", nargs=-1, required=True, type=options.PATH),
@@ -42,7 +49,7 @@ shared_options = options.together(
     click.option(
         "--minutes",
         type=options.POSITIVE,
-        help="Time budget.  [default: 30; 1 to fine-tune a scene model]",
+        help="Time budget.  [default: 30; to fine-tune, up to 4, or 1 for scenes]",
     ),
     click.option("--steps", type=click.IntRange(1), help="A budget in steps, to repeat exactly."),
     click.option(
@@ -80,6 +87,11 @@ teacher_option = click.option(
     multiple=True,
     help="Also learn this model's answers (distillation); may repeat.",
 )
+complete_option = click.option(
+    "--labels-complete",
+    is_flag=True,
+    help="Fine-tune even if the starting model finds far more than is labelled.",
+)
 unlabelled_option = click.option(
     "--unlabelled",
     metavar="DATA",
@@ -113,6 +125,7 @@ class Request:
     checkpoint: Path | None
     teachers: tuple[str, ...] = ()
     unlabelled: tuple[Path, ...] = ()
+    labels_complete: bool = False
 
     @staticmethod
     def take(given: dict[str, Any]) -> "Request":
@@ -125,6 +138,13 @@ class Request:
             raise click.UsageError("--model and --from-scratch exclude each other.")
         if request.pack and request.only_packs and not request.teachers:
             raise click.UsageError(f"{request.pack} is a chip pack already.")
+        if request.steps:
+            options.ignored("with --steps", "minutes")
+        if request.only_packs:
+            options.ignored("on a chip pack; give it when you train", *_FOR_TRAINING)
+        if request.pack:
+            reading = (name for name in _FOR_READING if not request.unlabelled or name == "labels")
+            options.ignored("on a chip pack, whose imagery is already read", *reading)
         require_torch("Training", TRAINING_MODULES)
         check_writable(request.output, overwrite=request.overwrite)
         if not request.only_packs:
@@ -174,7 +194,8 @@ def run_training(
     from rsgeo.training.credits import Credits
     from rsgeo.training.distillation import with_answers
     from rsgeo.training.pack import Pack, write_pack
-    from rsgeo.training.run import Run, train
+    from rsgeo.training.plan import Run
+    from rsgeo.training.run import train
     from rsgeo.training.schedule import Schedule
     from rsgeo.training.team import Team
 
@@ -206,18 +227,21 @@ def run_training(
     card = credits.given_to(replace(card, name=output.stem, commands=commands))
     rate = request.learning_rate or (5e-4 if parent else 2e-3)
     schedule = Schedule(
-        request.minutes or 30,
+        request.minutes or (_FINE_TUNING_MINUTES if parent else 30),
         request.steps,
         rate,
         request.batch_size or 8,
         request.seed,
         request.weight,
+        stops_early=bool(parent) and not (request.minutes or request.steps),
     )
     # Runs that differ only in these continue from one checkpoint.
     free = (*_NOT_RECORDED, "minutes", "steps", "device", "workers")
     identity = (
         f"{_command_line(context, free)} {[stamp(path) for path in (*inputs, *request.data)]}"
     )
+    if parent and (card.task == "classify" or parent.card.gsd == card.gsd):
+        objective.known_classes = [name for name in card.classes if name in parent.card.classes]
     pretrained = gains_dino(parent, card) if parent else not request.from_scratch
     run = Run(
         card,
@@ -228,6 +252,7 @@ def run_training(
         pretrained,
         identity,
         request.checkpoint,
+        request.labels_complete,
         device,
         threads,
         team,
@@ -235,31 +260,40 @@ def run_training(
     log.info("Training on %s. If it is interrupted, the same command carries on.", device)
     with console.progress("steps" if request.steps else "minutes") as progress:
         data = chips or request.data[0]
-        history, card = train(run, data, output, request.curve, _reporter(schedule, progress))
-    if team.leads:
-        _report(console, run, history, card, {"curve": str(request.curve), "output": str(output)})
+        outcome = train(run, data, output, request.curve, _reporter(schedule, progress))
+    if outcome:
+        _report(console, run, outcome, {"curve": str(request.curve), "output": str(output)})
 
 
-def _report(
-    console: Console, run: "Run", history: "History", card: "Card", paths: dict[str, str]
-) -> None:
-    row, first = history.kept, history.validations[0]
-    kept = f"step {row['step']} of {history.step}, validation {run.objective.score_name} "
-    kept += f"{row['score']:.3f}" + ("" if first["step"] else f" ({first['score']:.3f} before)")
-    places = {
-        place: ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
-        for place, scores in card.scores.items()
-    }
+def _report(console: Console, run: "Run", outcome: "Outcome", paths: dict[str, str]) -> None:
+    history, rows = outcome.history, [["Held-out ground", "Before" * bool(outcome.before), "After"]]
+    for place, scores in outcome.after.items():
+        for name, value in scores.items():
+            before = f"{outcome.before[place][name]:.3f}" if outcome.before else ""
+            rows.append([f"{place}: {name}", before, f"{value:.3f}"])
+    kept = history.validations[0] if outcome.is_unchanged else history.kept
+    if outcome.is_unchanged:
+        verdict = (
+            f"Nothing improved by more than chance could explain on {outcome.evidence}, so the "
+            "output is the starting model. Label more ground."
+        )
+    elif not kept["step"]:
+        verdict = f"Training did not help; only the thresholds changed, on {outcome.evidence}."
+    else:
+        verdict = f"Kept step {kept['step']} of {history.step}, scored on {outcome.evidence}."
     record = {
         "device": run.device,
         "processes": run.team.size,
         "steps": history.step,
-        "best": row,
+        "best": kept,
         "validations": history.validations,
-        "scores": card.scores,
-        "thresholds": card.thresholds,
+        "before": outcome.before,
+        "scores": outcome.after,
+        "thresholds": outcome.card.thresholds,
+        "improved": not outcome.is_unchanged,
+        "summary": verdict,
     }
-    console.result(record | paths, console.facts({"kept": kept} | places | paths))
+    console.result(record | paths, [*console.facts(paths), "", *console.table(rows), "", verdict])
 
 
 def _teacher(name: str, card: "Card") -> "Model":

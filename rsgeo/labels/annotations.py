@@ -6,15 +6,22 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
+from rsgeo.files import stamp
+from rsgeo.labels.listings import Listing
+from rsgeo.tables import column_of, read_table
 
 UNNAMED = ""
 _NAME_FILES = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")
+_BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")
+_IMAGE_COLUMNS = ("image", "image_path", "image_name", "image_id", "filename", "file", "path")
+_CLASS_COLUMNS = ("class", "label", "class_name", "category", "name")
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class Annotations:
     names: list[str]
     declared: frozenset[str] = field(default_factory=frozenset)  # looked for, even if not found
     gsd: float | None = None
-    in_shares: bool = False  # centres are shares of the image's width and height
+    frame: tuple[float, float] | None = None  # the width and height that the centres are within
 
 
 def read_annotations(path: Path, image: Path) -> Annotations | None:
@@ -36,18 +43,41 @@ def read_annotations(path: Path, image: Path) -> Annotations | None:
                 return _read_rsoc(path)
             case ".json":
                 return _read_json(path, image)
-    except (ValueError, KeyError, IndexError, TypeError, shapely.errors.GEOSException) as error:
+            case ".xml":
+                return _read_voc(path)
+            case ".csv" if boxes := _box_table(path, stamp(path)):
+                return _read_boxes(boxes.of(image) or [])
+    except (
+        ValueError,
+        KeyError,
+        IndexError,
+        TypeError,
+        AttributeError,
+        ElementTree.ParseError,
+        shapely.errors.GEOSException,
+    ) as error:
         raise DataError(f"{path} can't be read as labels ({error}).") from error
     return None
 
 
-def coco_images(path: Path) -> set[str] | None:
-    """The file names that a COCO file labels; None for any other file."""
+def listed_images(path: Path) -> Listing | None:
+    """What a COCO file or a CSV of boxes holds for each of its images; None for any other file."""
     try:
-        content = _json(path, path.stat().st_mtime_ns) if path.suffix.lower() == ".json" else {}
-    except (ValueError, KeyError, TypeError) as error:
+        if path.suffix.lower() == ".csv":
+            return _box_table(path, stamp(path))
+        content = _json(path, stamp(path)) if path.suffix.lower() == ".json" else {}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(f"{path} can't be read as labels ({error}).") from error
-    return set(content["by_image"]) if "by_image" in content else None
+    return content.get("listing")
+
+
+def is_voc(path: Path) -> bool:
+    """Most XML files beside a raster are its metadata."""
+    try:
+        with path.open("rb") as file:
+            return bool(next(ElementTree.iterparse(file, ("start",)))[1].tag == "annotation")
+    except (ElementTree.ParseError, OSError, ValueError, LookupError):
+        return False
 
 
 def _read_text(path: Path) -> Annotations:
@@ -65,7 +95,7 @@ def _read_text(path: Path) -> Annotations:
     if len(centres) and not -0.5 <= centres.min() <= centres.max() <= 1.5:
         raise ValueError("YOLO coordinates are shares of the image, from 0 to 1")
     found = [names.get(int(row[0]), row[0]) for row in rows]
-    return Annotations(centres, found, frozenset(names.values()), in_shares=True)
+    return Annotations(centres, found, frozenset(names.values()), frame=(1, 1))
 
 
 def _yolo_centre(words: list[str]) -> Array:
@@ -106,32 +136,98 @@ def _read_rsoc(path: Path) -> Annotations:
     return Annotations(centres, ["building"] * len(centres), frozenset({"building"}))
 
 
+def _read_voc(path: Path) -> Annotations:
+    root = ElementTree.parse(path).getroot()
+    objects = root.findall("object")
+    boxes = [
+        [_number(each.findtext(f"bndbox/{side}", "")) for side in _BOX_COLUMNS] for each in objects
+    ]
+    width, height = (_number(root.findtext(f"size/{side}") or "0") for side in ("width", "height"))
+    names = [each.findtext("name", UNNAMED).strip() for each in objects]
+    return Annotations(_middles(boxes), names, frame=(width, height) if width and height else None)
+
+
+@lru_cache(maxsize=4)
+def _box_table(path: Path, _stamp: object) -> Listing | None:
+    rows = read_table(path, ("xmin",))
+    image = column_of(rows, _IMAGE_COLUMNS)
+    if not image or not set(_BOX_COLUMNS) <= set(rows[0]):
+        return None
+    by_image = defaultdict(list)
+    for row in rows:
+        by_image[row[image]].append(row)
+    return Listing(path, by_image.items())
+
+
+def _read_boxes(rows: list[dict[str, str]]) -> Annotations:
+    # A row with no box lists an image with no objects.
+    rows, named = [row for row in rows if row["xmin"]], column_of(rows, _CLASS_COLUMNS)
+    boxes = [[_number(row[side]) for side in _BOX_COLUMNS] for row in rows]
+    return Annotations(_middles(boxes), [row[named] if named else UNNAMED for row in rows])
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _middles(boxes: list[list[float]]) -> Array:
+    return np.reshape(boxes, (-1, 2, 2)).mean(axis=1)
+
+
 def _read_json(path: Path, image: Path) -> Annotations | None:
-    content = _json(path, path.stat().st_mtime_ns)
-    if "by_image" in content:
-        names = {category["id"]: category["name"] for category in content["categories"]}
-        objects = content["by_image"][image.name]
+    content = _json(path, stamp(path))
+    if "listing" in content:
+        entry, objects = content["listing"].of(image)
         boxes = np.array([each["bbox"] for each in objects], float).reshape(-1, 4)
-        found = [names[each["category_id"]] for each in objects]
-        return Annotations(boxes[:, :2] + boxes[:, 2:] / 2, found, frozenset(names.values()))
+        found = [content["names"][each["category_id"]] for each in objects]
+        centres, declared = boxes[:, :2] + boxes[:, 2:] / 2, frozenset(content["names"].values())
+        return Annotations(centres, found, declared, frame=_frame(entry, "width", "height"))
     if isinstance(content.get("features"), dict):  # xBD
         outlines = shapely.from_wkt([feature["wkt"] for feature in content["features"]["xy"]])
         centres = shapely.get_coordinates(shapely.centroid(outlines))
         return Annotations(centres, ["building"] * len(centres), frozenset({"building"}))
+    if "shapes" in content:  # labelme
+        centres = np.reshape([_labelme_centre(shape) for shape in content["shapes"]], (-1, 2))
+        names = [str(shape["label"] or UNNAMED).strip() for shape in content["shapes"]]
+        return Annotations(centres, names, frame=_frame(content, "imageWidth", "imageHeight"))
     return None
 
 
+def _labelme_centre(shape: dict[str, Any]) -> Array:
+    points = np.array(shape["points"], float)
+    points = points[:1] if shape.get("shape_type") == "circle" else points
+    return (points.min(axis=0) + points.max(axis=0)) / 2
+
+
+def _frame(entry: dict[str, Any], width: str, height: str) -> tuple[float, float] | None:
+    is_given = entry.get(width) and entry.get(height)
+    return (float(entry[width]), float(entry[height])) if is_given else None
+
+
 @lru_cache(maxsize=4)
-def _json(path: Path, _modified: int) -> dict[str, Any]:
+def _json(path: Path, _stamp: object) -> dict[str, Any]:
     content = json.loads(path.read_bytes())
     if not isinstance(content, dict):
         return {}
+    content.pop("listing", None)
     if "images" in content and "annotations" in content:
         by_id = defaultdict(list)
         for annotation in content["annotations"]:
             by_id[annotation["image_id"]].append(annotation)
-        content["by_image"] = {
-            image["file_name"].replace("\\", "/").rpartition("/")[2]: by_id[image["id"]]
-            for image in content["images"]
-        }
+        entries = ((each["file_name"], (each, by_id[each["id"]])) for each in content["images"])
+        content |= {"listing": Listing(path, entries), "names": _coco_names(content)}
     return content
+
+
+def _coco_names(content: dict[str, Any]) -> dict[int, str]:
+    """Roboflow lists a parent of all the categories, which has no objects of its own."""
+    used = {annotation["category_id"] for annotation in content["annotations"]}
+    parents = {category.get("supercategory") for category in content["categories"]}
+    names = {}
+    for category in content["categories"]:
+        if category["id"] in used and category["name"] in (None, ""):
+            raise ValueError(f"its category {category['id']} has no name")
+        is_parent = category["name"] in parents - {category.get("supercategory")}
+        if category["id"] in used or (category["name"] and not is_parent):
+            names[category["id"]] = str(category["name"])
+    return names

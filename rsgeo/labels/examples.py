@@ -1,23 +1,27 @@
 """Finding images and their labels in the folders that users have."""
 
+import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer
-from rsgeo.labels.annotations import coco_images
+from rsgeo.labels.annotations import is_voc, listed_images
+from rsgeo.labels.splits import split_named, split_of
 from rsgeo.raster import vectors
 from rsgeo.raster.inputs import RASTER_SUFFIXES
 
+log = logging.getLogger(__name__)
+
 Value = TypeVar("Value")
 
-_ANNOTATION_SUFFIXES = (".txt", ".mat")
-_SPLIT_FOLDER = re.compile(r"(train|val|test)(?:id|idation|ing|_data|\d{4})?")
-_IMAGE_FOLDERS = ("images", "image", "sat", "ps-rgb", "rgb-pansharpen")
+_ANNOTATION_SUFFIXES = (".txt", ".mat", ".xml")
+_IMAGE_FOLDERS = ("images", "image", "jpegimages", "sat", "ps-rgb", "rgb-pansharpen")
 _LABEL_FOLDER = re.compile(
     r"masks?|labels?|.*_labels|map|gt|geojson_roads|labeltxt.*|ground[_-]truth|annotations"
 )
@@ -43,13 +47,19 @@ def find_examples(
     for root in data:
         if not root.exists():
             raise DataError(f"{root} does not exist.")
-        found = _in_tree(root.resolve() if root.is_dir() else root.absolute(), labels, suffixes)
+        if root.is_dir():
+            found = _in_tree(root.resolve(), root.resolve(), labels, suffixes)
+        else:
+            found = _pair([root.absolute()], root.absolute().parent, labels, suffixes)
         if not found:
             raise DataError(
                 f"Found no labelled images in {root}. Expected images/ beside masks/ or labels/, "
                 "with matching file names, or rasters with a layer given by --labels."
             )
         examples += found
+    if len({example.split for example in examples}) == 1 and not any(map(Path.is_dir, data)):
+        # Files that the user names are meant, whatever their folder happens to be called.
+        examples = [replace(each, split=None) for each in examples]
     return list({example.image.resolve(): example for example in examples}.values())
 
 
@@ -62,7 +72,7 @@ def find_unlabelled(root: Path) -> list[Path]:
 
     def is_for_training(file: Path) -> bool:
         folders = file.relative_to(root).parents
-        is_held_out = any(split_named(folder.name) in ("val", "test") for folder in folders)
+        is_held_out = split_of((), folders[0].parts) in ("val", "test")
         return not (is_held_out or _is_mask(file) or any(map(_holds_labels, folders)))
 
     images = list(filter(is_for_training, _files(root.rglob("*"), RASTER_SUFFIXES)))
@@ -103,40 +113,38 @@ def place_names(examples: Sequence[Example]) -> dict[Path, str]:
     }
 
 
-def split_named(text: str) -> str | None:
-    match = _SPLIT_FOLDER.fullmatch(text.lower())
-    return match[1] if match else None
-
-
 def is_vector(path: Path) -> bool:
-    return split_layer(path)[0].suffix.lower() in vectors.SUFFIXES
+    return split_layer(path)[0].suffix.lower() in (*vectors.SUFFIXES, *vectors.CONTAINER_SUFFIXES)
 
 
-def _in_tree(root: Path, labels: Path | None, suffixes: tuple[str, ...]) -> list[Example]:
-    if root.is_file():
-        return _pair([root], root.parent, labels, suffixes)
-    images = [file for file in _files(root.iterdir(), RASTER_SUFFIXES) if not _is_mask(file)]
+def _in_tree(
+    folder: Path, root: Path, labels: Path | None, suffixes: tuple[str, ...]
+) -> list[Example]:
+    images = [file for file in _files(folder.iterdir(), RASTER_SUFFIXES) if not _is_mask(file)]
     found = _pair(images, root, labels, suffixes) if images else []
-    for child in sorted(root.iterdir()):
-        if child.is_dir() and not _holds_labels(child) and not child.name.startswith("."):
-            found += _in_tree(child, labels, suffixes)
+    for child in sorted(folder.iterdir()):
+        if child.is_dir() and not _holds_labels(child) and not child.name.startswith((".", "__")):
+            found += _in_tree(child, root, labels, suffixes)
     return found
 
 
 def _pair(
-    images: list[Path], folder: Path, labels: Path | None, suffixes: tuple[str, ...]
+    images: list[Path], root: Path, labels: Path | None, suffixes: tuple[str, ...]
 ) -> list[Example]:
-    place, split = _place_and_split(folder)
+    """The images all lie in one folder."""
+    folder = images[0].parent
+    place, split = _place_and_split(folder, root)
     if labels and not split_layer(labels)[0].exists():
         raise DataError(f"{labels} does not exist.")
     candidates = [labels] if labels else _label_files(folder, suffixes)
-    by_stem = {_key(file): file for file in candidates}
-    paired = {image: by_stem[_key(image)] for image in images if _key(image) in by_stem}
+    paired = _by_name(images, candidates)
     if labels or not paired:
-        listed = _in_coco(images, candidates)
+        listed = _in_listings(images, candidates)
         paired = _in_one_layer(images, candidates, bool(labels)) if listed is None else listed
         if not paired and not candidates:
-            paired = _in_coco(images, _files(folder.parent.iterdir(), (".json",))) or {}
+            paired = _in_listings(images, _files(folder.parent.iterdir(), (".json", ".csv"))) or {}
+        if left_out := [image.name for image in images if image not in paired]:
+            log.warning("Left out of %s, for lack of labels: %s.", folder, _some_of(left_out))
     elif (
         some := next(iter(paired.values()))
     ).suffix == ".txt" and "txt" not in some.parent.name.lower():
@@ -150,12 +158,34 @@ def _pair(
     return [Example(image, file, place, split) for image, file in paired.items()]
 
 
-def _in_coco(images: list[Path], files: list[Path]) -> dict[Path, Path] | None:
-    """The images that COCO files list; None if there is no such file."""
-    by_name = {name: file for file in files for name in coco_images(file) or ()}
-    return (
-        {each: by_name[each.name] for each in images if each.name in by_name} if by_name else None
-    )
+def _some_of(names: list[str]) -> str:
+    return names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)
+
+
+def _by_name(images: list[Path], files: list[Path]) -> dict[Path, Path]:
+    """Of label files with an image's name, that in the fewest subfolders is its own."""
+    by_key = defaultdict(list)
+    for file in sorted(set(files), key=lambda file: (len(file.parts), file)):
+        by_key[_key(file)].append(file)
+    paired = {}
+    for image in (image for image in images if _key(image) in by_key):
+        paired[image], *others = by_key[_key(image)]
+        if others and len(others[0].parts) == len(paired[image].parts):
+            raise DataError(
+                f"Both {paired[image]} and {others[0]} could be the labels of {image.name}. Move "
+                "away those that are not meant."
+            )
+    return paired
+
+
+def _in_listings(images: list[Path], files: list[Path]) -> dict[Path, Path] | None:
+    """The images that COCO files or tables of boxes list; None if there is no such file."""
+    listings = {file: listing for file in files if (listing := listed_images(file))}
+    if not listings:
+        return None
+    return {
+        image: file for file, listing in listings.items() for image in images if listing.of(image)
+    }
 
 
 def _in_one_layer(images: list[Path], files: list[Path], is_named: bool) -> dict[Path, Path]:
@@ -169,13 +199,12 @@ def _label_files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     own = _files(folder.iterdir(), suffixes)
     files = [file for file in own if file.suffix.lower() not in RASTER_SUFFIXES or _is_mask(file)]
     beside = [folder.with_name(f"{folder.name}_labels"), folder.with_name("annotations")]
-    if folder.name.lower() in _IMAGE_FOLDERS:
-        beside += filter(_holds_labels, sorted(folder.parent.iterdir()))
-    elif folder.parent.name.lower() in _IMAGE_FOLDERS:  # images/train beside masks/train
-        others = filter(_holds_labels, sorted(folder.parent.parent.iterdir()))
-        beside += [other / folder.name for other in others]
+    top = next((up for up in (folder, *folder.parents) if up.name.lower() in _IMAGE_FOLDERS), None)
+    if top:  # images/17/10 beside masks/17/10, at any depth
+        others = filter(_holds_labels, sorted(top.parent.iterdir()))
+        beside += [other / folder.relative_to(top) for other in others]
     found = (file for other in dict.fromkeys(beside) for file in _files(other.rglob("*"), suffixes))
-    return [*files, *found]
+    return [file for file in (*files, *found) if file.suffix.lower() != ".xml" or is_voc(file)]
 
 
 def _holds_labels(folder: Path) -> bool:
@@ -196,12 +225,11 @@ def _key(file: Path) -> str:
     return "_".join(spacenet.groups()) if spacenet else _ROLE.sub("", stem)
 
 
-def _place_and_split(folder: Path) -> tuple[Path, str | None]:
-    split = None
-    while True:
-        name = folder.name.lower()
-        if not split and split_named(name):
-            split = split_named(name)
-        elif name not in _IMAGE_FOLDERS:
-            return folder, split
-        folder = folder.parent
+def _place_and_split(folder: Path, root: Path) -> tuple[Path, str | None]:
+    """The place is the folder less its splits, and less images/ and whatever lies in that."""
+    top = root
+    while top.name.lower() in _IMAGE_FOLDERS or split_named(top.name):
+        top = top.parent
+    named, below = root.relative_to(top).parts, folder.relative_to(root).parts
+    names = takewhile(lambda name: name.lower() not in _IMAGE_FOLDERS, (*named, *below))
+    return top.joinpath(*(name for name in names if not split_named(name))), split_of(named, below)

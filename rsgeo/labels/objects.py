@@ -1,6 +1,7 @@
 """Labelled objects on a ground grid, from whichever format they came in."""
 
-from collections import defaultdict
+import logging
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +12,19 @@ import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
-from rsgeo.labels.annotations import UNNAMED, read_annotations
+from rsgeo.labels.annotations import UNNAMED, listed_images, read_annotations
+from rsgeo.labels.class_fields import NO_CLASS, read_objects
 from rsgeo.labels.classes import class_name
 from rsgeo.labels.examples import Example, for_folder, is_vector
+from rsgeo.labels.frames import stored_pixels
 from rsgeo.labels.masks import MaskReader, mask_source
 from rsgeo.labels.options import DataOptions
 from rsgeo.raster.georeference import transform_points
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.source import Source
-from rsgeo.raster.vectors import read_objects
+from rsgeo.raster.vectors import Shapes
+
+log = logging.getLogger(__name__)
 
 MAX_MASK_PIXELS = 400_000_000
 _MIN_BLOB_M2 = 2.0
@@ -48,12 +53,24 @@ class ObjectLabels:
         self._renames = {class_name(old): class_name(new) for old, new in renames.items()}
         self._by_folder = {old: class_name(new) for old, new in renames.items()}
         self._only = class_name(asked[0]) if len(set(asked)) == 1 else None
+        self._asked, self._seen = asked, set[str]()
         # A class counts as labelled throughout a place if any of its files names it.
         self.classes_of: dict[Path, set[str]] = defaultdict(set)
+        self.counts: dict[str | None, Counter[str]] = defaultdict(Counter)  # by split
+        counted: dict[Path, Counter[str]] = {}
         for example in examples:
-            self.classes_of[example.place] |= {
-                self._named(n, example) for n in self._names(example)
-            }
+            # One layer may label many images.
+            is_shared = example.labels in counted and not listed_images(example.labels)
+            if not is_shared:
+                counted[example.labels] = self._names(example)
+            for name, count in counted[example.labels].items():
+                named = name if name == NO_CLASS else self._named(name, example)
+                self.counts[example.split][named] += count * (not is_shared)
+                self.classes_of[example.place] |= {named} - {NO_CLASS}
+        folders = {part for example in examples for part in example.labels.absolute().parts}
+        for old in renames:
+            if class_name(old) not in map(class_name, self._seen) and old not in folders:
+                log.warning("--rename %s has no effect: no class or folder has that name.", old)
         self.found = sorted(set().union(*self.classes_of.values()))
         self.classes = list(dict.fromkeys(map(class_name, asked))) or self.found
         if not self.classes:
@@ -61,7 +78,8 @@ class ObjectLabels:
         if missing := [name for name in self.classes if name not in self.found]:
             raise DataError(
                 f"No label is of class {missing[0]!r}; found: {', '.join(self.found) or 'none'}. "
-                "Map other names or numbers to it with --rename OLD=NEW."
+                "Map other names or numbers to it with --rename OLD=NEW, or choose another "
+                "--class-field."
             )
 
     def open(self, example: Example) -> Source:
@@ -71,17 +89,20 @@ class ObjectLabels:
     def read(self, example: Example, source: Source, grid: Grid, classes: list[str]) -> Objects:
         unsure, is_layer = np.empty(0, object), False
         if annotations := read_annotations(example.labels, example.image):
-            size = (source.width, source.height) if annotations.in_shares else 1
-            xs, ys = transform_points(
-                source.georeference.transform, *(annotations.centres * size).T
+            size = (source.width, source.height)
+            pixels = stored_pixels(
+                annotations.centres, annotations.frame, example.image, size, example.labels
             )
+            xs, ys = transform_points(source.georeference.transform, *pixels.T)
             centres = grid.to_pixels(shapely.points(xs, ys), source.georeference.crs)
             names = annotations.names
         elif is_vector(example.labels):
-            shapes, names = read_objects(example.labels, self._options.layer)
+            shapes, names = self._layer(example)
             centres, is_layer = shapely.centroid(shapes.on_grid(grid)), True
         else:
-            centres, unsure = _blobs(mask_source(example.labels, source), grid)
+            centres, unsure = _blobs(
+                mask_source(example.labels, source, self._options.mask_values), grid
+            )
             names = [UNNAMED] * len(centres)
         numbers = {
             name: classes.index(named) if (named := self._named(name, example)) in classes else -1
@@ -91,12 +112,21 @@ class ObjectLabels:
         points = np.column_stack([xy, np.array([numbers[name] for name in names], int)[near]])
         return Objects(points[points[:, 2] >= 0], unsure, is_layer)
 
-    def _names(self, example: Example) -> set[str]:
+    def _names(self, example: Example) -> Counter[str]:
+        """A mask's objects are only counted once it is read."""
         if annotations := read_annotations(example.labels, example.image):
-            return {*annotations.names, *annotations.declared}
-        if is_vector(example.labels):
-            return set(read_objects(example.labels, self._options.layer)[1])
-        return {UNNAMED}
+            names = Counter(dict.fromkeys(annotations.declared, 0))
+            names.update(annotations.names)
+        elif is_vector(example.labels):
+            names = Counter(self._layer(example)[1])
+        else:
+            names = Counter({UNNAMED: 0})
+        self._seen |= set(names)
+        return names
+
+    def _layer(self, example: Example) -> tuple[Shapes, list[str]]:
+        layer, field = self._options.layer, self._options.class_field
+        return read_objects(example.labels, layer, class_field=field, asked=self._asked)
 
     def _named(self, name: str, example: Example) -> str:
         if name != UNNAMED:
@@ -104,8 +134,8 @@ class ObjectLabels:
         if named := for_folder(self._by_folder, example.labels.absolute()) or self._only:
             return named
         raise DataError(
-            f"{example.labels} has objects with no class. Give the layer a `class` field, or name "
-            "them with one --class, or with --rename FOLDER=CLASS."
+            f"{example.labels} has objects with no class. Name them with one --class or with "
+            "--rename FOLDER=CLASS, or name the field that holds it with --class-field."
         )
 
 

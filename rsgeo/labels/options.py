@@ -18,6 +18,8 @@ class DataOptions:
     gsd: Mapping[str, float] = field(default_factory=dict)  # by folder name; "" for all
     aoi: str | None = None
     layer: str | None = None
+    class_field: str | None = None
+    mask_values: str | None = None
     nodata: float | None = None
     stretch: Sequence[float] | None = None
 

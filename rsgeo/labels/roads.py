@@ -47,10 +47,10 @@ class MaskLabels:
 
 @contextmanager
 def open_labels(
-    path: Path, image: Source, grid: Grid, layer: str | None = None
+    path: Path, image: Source, grid: Grid, layer: str | None = None, mask_values: str | None = None
 ) -> Iterator[LineLabels | MaskLabels]:
     if is_vector(path):
         yield LineLabels(read_shapes(path, "LineString", layer).on_grid(grid), grid)
     else:
-        with MaskReader(mask_source(path, image), grid) as reader:
+        with MaskReader(mask_source(path, image, mask_values), grid) as reader:
             yield MaskLabels(reader)

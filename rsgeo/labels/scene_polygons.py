@@ -8,12 +8,12 @@ import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
+from rsgeo.labels.class_fields import NO_CLASS, read_objects
 from rsgeo.labels.examples import Example, is_vector
 from rsgeo.labels.options import DataOptions
 from rsgeo.raster.aoi import AoiMissesError, open_reader
 from rsgeo.raster.box import Box
 from rsgeo.raster.reader import GridReader
-from rsgeo.raster.vectors import read_objects
 
 _MIN_SHARE_INSIDE = 0.7
 _MAX_CELLS_ACROSS = 8  # of one polygon, so that one great forest does not take all the time
@@ -23,7 +23,7 @@ def read_polygons(example: Example, options: DataOptions) -> tuple[Array, list[s
     """The area in m² and the class of each polygon on the example's raster."""
     try:
         with open_reader(options.open(example.image), 1.0, options.aoi) as reader:
-            polygons, names = _on_imagery(example, reader, options.layer)
+            polygons, names = _on_imagery(example, reader, options)
             return shapely.area(polygons) * reader.grid.gsd**2, names
     except AoiMissesError:
         return np.empty(0), []
@@ -36,10 +36,10 @@ def cell_for(areas: Array, usual: float) -> float:
 
 
 def labelled_cells(
-    example: Example, reader: GridReader, side: int, layer: str | None
+    example: Example, reader: GridReader, side: int, options: DataOptions
 ) -> Iterator[tuple[str, Box, int]]:
     """The class, box and polygon of cells that do not overlap; at least one for each polygon."""
-    polygons, names = _on_imagery(example, reader, layer)
+    polygons, names = _on_imagery(example, reader, options)
     for number, (polygon, name) in enumerate(zip(polygons, names, strict=True)):
         left, top, right, bottom = polygon.bounds
         xs, ys = np.meshgrid(_starts(left, right, side), _starts(top, bottom, side))
@@ -59,16 +59,18 @@ def _starts(low: float, high: float, side: int) -> Array:
     return (low + high) / 2 + (np.arange(count) - (count - 1) / 2) * step - side / 2
 
 
-def _on_imagery(example: Example, reader: GridReader, layer: str | None) -> tuple[Array, list[str]]:
+def _on_imagery(
+    example: Example, reader: GridReader, options: DataOptions
+) -> tuple[Array, list[str]]:
     if not is_vector(example.labels):
         raise DataError(f"{example.labels} is no polygon layer.")
-    shapes, names = read_objects(example.labels, layer, ("Polygon",))
+    shapes, names = read_objects(example.labels, options.layer, ("Polygon",), options.class_field)
     if names and not any(names):
         raise DataError(
-            f"{example.labels} needs each polygon's class in a field `class` or `label`."
+            f"{example.labels} needs each polygon's class in a field `class`, or --class-field."
         )
     grid = reader.grid
     ground = reader.area or grid.box.outline
     polygons = shapely.intersection(shapely.make_valid(shapes.on_grid(grid)), ground)
-    kept = (shapely.area(polygons) > 0) & np.array([bool(name) for name in names], bool)
+    kept = (shapely.area(polygons) > 0) & np.array([name != NO_CLASS for name in names], bool)
     return polygons[kept], [name for name, is_kept in zip(names, kept, strict=True) if is_kept]

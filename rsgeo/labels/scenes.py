@@ -1,8 +1,9 @@
 """Finding labelled scenes: a folder per class, a split list, or polygons on a raster."""
 
+import logging
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -12,14 +13,18 @@ import numpy as np
 
 from rsgeo.errors import DataError, RasterError
 from rsgeo.labels.classes import scene_key
-from rsgeo.labels.examples import find_examples, is_vector, split_named
+from rsgeo.labels.examples import find_examples, is_vector
 from rsgeo.labels.options import DataOptions
 from rsgeo.labels.scene_polygons import cell_for, labelled_cells, read_polygons
+from rsgeo.labels.splits import split_named, split_of
+from rsgeo.labels.summary import summarise
 from rsgeo.models.card import Card
 from rsgeo.raster.box import Box, Pixels
 from rsgeo.raster.inputs import image_files
 from rsgeo.raster.scenes import CellReader, read_chip
 from rsgeo.tables import column_of, read_table
+
+log = logging.getLogger(__name__)
 
 _MEASURED_CHIPS = 15
 _IMAGE_COLUMNS = ("image", "file", "filename", "path")
@@ -77,6 +82,16 @@ class SceneLabels:
             found = self._pictures(image, list(group))
             yield from ((scene, pixels) for scene, pixels in found if pixels.valid.any())
 
+    def summarise(self, used: Iterable[Scene], kept: Collection[str]) -> None:
+        images: dict[str | None, set[Path]] = defaultdict(set)
+        counts: dict[str | None, Counter[str]] = defaultdict(Counter)
+        for scene in used:
+            images[scene.split].add(scene.image)
+            counts[scene.split][scene.name] += 1
+        summarise(images, counts, kept)
+        if untaught := sorted({scene.name for scene in self.scenes} - {*kept}):
+            log.warning("Left out, as not among the model's classes: %s.", ", ".join(untaught))
+
     def _pictures(self, image: Path, scenes: list[Scene]) -> Iterator[tuple[Scene, Pixels]]:
         if scenes[0].box is None:
             pixels = read_chip(self._options.open_chip(image), self._side)
@@ -110,7 +125,7 @@ class SceneLabels:
         scenes = []
         for example in (example for example, _, names in drawn if names):
             with self._reader(example.image) as reader:
-                cells = labelled_cells(example, reader, self._side, self._options.layer)
+                cells = labelled_cells(example, reader, self._side, self._options)
                 scenes += [
                     Scene(example.image, name, example.split, box, n) for name, box, n in cells
                 ]
@@ -158,9 +173,7 @@ def _chips(root: Path, split_list: Path | None) -> list[Scene]:
                 f"{image} lies in no class's folder. Expected a folder per class, a --split-list, "
                 "or rasters with polygons given by --labels."
             )
-        scenes.append(
-            Scene(image, named[-1].strip(), next(filter(None, map(split_named, folders)), None))
-        )
+        scenes.append(Scene(image, named[-1].strip(), split_of(folders[:1], folders[1:])))
     if not scenes:
         raise DataError(f"Found no images in {root}. Expected a folder per class.")
     return scenes

@@ -32,5 +32,6 @@ def with_dino(card: Card) -> Card:
     """The card of a compact network that has DINOv2 added beside its own backbone."""
     if card.architecture != "compact":
         raise ModelError(f"DINOv2 can only be added to a compact model, and {card.name} is none.")
-    layout = LARGE_LAYOUTS["dinov2"]
-    return replace(card, **layout | {"settings": card.settings | {"dino": _DINO}})
+    return replace(
+        replace(card, **LARGE_LAYOUTS["dinov2"]), settings=card.settings | {"dino": _DINO}
+    )

@@ -126,7 +126,7 @@ def _is_mercator(crs: CRS) -> bool:
 
 
 def _warn_of_unused(place: Georeference, crs: CRS | None, gsd: float | None) -> None:
-    if crs and crs != place.crs and (crs.to_epsg() or 0) != place.crs.to_epsg():
+    if crs and place.crs and crs != place.crs and (crs.to_epsg() or 0) != place.crs.to_epsg():
         log.warning("--crs has no effect on a raster that has a CRS of its own.")
     if gsd and not math.isclose(gsd, place.pixel_size[0], rel_tol=0.02):
         log.warning("--gsd has no effect on a raster whose georeferencing gives its pixel size.")

@@ -1,5 +1,7 @@
 """Reading a layer so that its fields can be written back unchanged."""
 
+import re
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,20 @@ if TYPE_CHECKING:
     import pyarrow
     from geopandas import GeoDataFrame
 
+_ZIPPED_LAYERS = re.compile(
+    r"(?!__MACOSX)(.*?\.(?:shp|kml|gpkg|geojson|gdb))(?:/|$)", re.IGNORECASE
+)
 _ROW_NUMBERS = "rsgeo_row"  # the QGIS plugin's exports have this key, which is not the user's
+
+
+def gdal_path(path: Path) -> str:
+    """GDAL does not look into the folders of a zip."""
+    if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
+        return str(path)
+    with zipfile.ZipFile(path) as archive:
+        found = (_ZIPPED_LAYERS.match(name) for name in archive.namelist())
+        members = sorted({match[1] for match in found if match})
+    return f"/vsizip/{{{path}}}/{members[0]}" if len(members) == 1 else str(path)
 
 
 def read_features(path: Path, layer: str, declared: Mapping[str, Any]) -> "GeoDataFrame":
@@ -18,7 +33,7 @@ def read_features(path: Path, layer: str, declared: Mapping[str, Any]) -> "GeoDa
     from pyogrio import read_dataframe
 
     frame = read_dataframe(
-        path,
+        gdal_path(path),
         layer=layer,
         on_invalid="fix",
         fid_as_index=True,

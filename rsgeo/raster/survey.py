@@ -33,11 +33,15 @@ _SMOOTH_SHARE = 0.005
 
 def find_validity(dataset: DatasetReader, bands: Bands, nodata: float | None = None) -> Validity:
     """`nodata` is the user's, which counts as well as the file's own."""
-    validity = replace(declared_validity(dataset, bands), asked_nodata=nodata)
+    validity = replace(
+        declared_validity(dataset, bands),
+        asked_nodata=nodata,
+    )
     alpha = tagged_alpha(dataset, bands)
     if alpha and is_transparency(_sample(dataset, Bands((alpha,)), Validity(nodata=0))):
         validity = replace(validity, alpha_band=alpha)
-    return replace(validity, collars=_collars(dataset, bands, validity))
+    collars = _collars(dataset, bands, validity)
+    return replace(validity, collars=collars, may_have_fill=needs_stretch(dataset, bands))
 
 
 def needs_stretch(dataset: DatasetReader, bands: Bands) -> bool:

@@ -34,6 +34,7 @@ class Validity:
 
     nodata: float | None = None
     asked_nodata: float | None = None
+    may_have_fill: bool = False  # a value for no data that the file does not declare
     alpha_band: int | None = None
     mask_band: bool = False
     collars: tuple[Collar, ...] = ()
@@ -114,7 +115,7 @@ def read_valid(
         # One band may hit the nodata value in a shadow or on a white roof; all must.
         with np.errstate(over="ignore"):
             valid &= (values != nodata).any(axis=0)
-    if values.dtype.itemsize > 1 and bands.palette is None:
+    if validity.may_have_fill:
         valid &= ~_undeclared_fill(values)
     if values.dtype.kind == "f":
         valid &= np.isfinite(values).any(axis=0)

@@ -19,7 +19,7 @@ from rsgeo.arrays import Array
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer, stamp
 from rsgeo.raster.grid import Grid
-from rsgeo.raster.layer_files import read_features, read_geoparquet
+from rsgeo.raster.layer_files import gdal_path, read_features, read_geoparquet
 from rsgeo.raster.opening import is_remote
 from rsgeo.raster.point_lists import read_point_list
 from rsgeo.redaction import without_secrets
@@ -33,11 +33,9 @@ SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".parquet", ".kml", ".
 # These may also be rasters or chip packs, so they are layers only where the user says so.
 CONTAINER_SUFFIXES = (".zip", ".kmz", ".gdb", ".gml", ".geoparquet")
 MAX_FEATURES = 5_000_000
-MAX_CLASSES = 1_000
 _FAR_M = 500_000
 _POLE, _REACH, _STRAIGHT = 100, 10, 0.02  # degrees, or grads
 _DIMENSIONS = {"Point": 0, "LineString": 1, "Polygon": 2}
-_CLASS_FIELDS = ("class", "class_name", "label", "category")
 
 
 @dataclass(frozen=True)
@@ -128,34 +126,6 @@ def read_aoi(aoi: AoiInput, box_crs: CRS | None) -> Shapes:
     return Shapes("--aoi", np.array([outline]), box_crs)
 
 
-def read_objects(
-    path: Path, layer: str | None, kinds: tuple[str, ...] = ("Point", "Polygon")
-) -> tuple[Shapes, list[str]]:
-    """One geometry per object, and its class; "" where the layer gives none."""
-    frame = _with_geometry(read_layer(path, kinds, layer))
-    columns = {str(column).strip().lower(): column for column in frame.columns}
-    column = next((columns[name] for name in _CLASS_FIELDS if name in columns), None)
-    names = (
-        frame[column].convert_dtypes().astype("string").fillna("").str.strip()
-        if column
-        else [""] * len(frame)
-    )
-    if len(set(names)) > MAX_CLASSES:
-        raise DataError(
-            f"The field {column} of {path} holds {len(set(names)):,} classes; the limit is "
-            f"{MAX_CLASSES:,}. If it holds names or ids, rename it."
-        )
-    shapes = Shapes.of(frame, str(path))
-    # Each point of a multipoint is an object, but the parts of a multipolygon are one.
-    is_points = shapely.get_dimensions(shapes.geometries) == 0
-    points, rows = shapely.get_parts(shapes.geometries[is_points], return_index=True)
-    labels = np.array(names, object)
-    return (
-        replace(shapes, geometries=np.concatenate([points, shapes.geometries[~is_points]])),
-        [*labels[is_points][rows], *labels[~is_points]],
-    )
-
-
 def read_layer(
     path: str | os.PathLike[str], kinds: tuple[str, ...], layer: str | None = None
 ) -> "GeoDataFrame":
@@ -186,14 +156,14 @@ def _read_layer(
             frame = read_point_list(path)
         else:
             layer = layer or only_layer(path, kinds)
-            declared = read_info(path, layer=layer)
+            declared = read_info(gdal_path(path), layer=layer)
             _require_few_features(path, declared["features"])
             frame = read_features(path, layer, declared)
     except (DataSourceError, DataLayerError, ValueError) as error:
         raise DataError(f"{path} can't be read as a vector layer: {error}") from error
     if not isinstance(frame, geopandas.GeoDataFrame):
         raise DataError(f"{path} is a table with no geometry.")
-    present = _with_geometry(frame).geometry
+    present = with_geometry(frame).geometry
     if np.isinf(present.total_bounds).any():
         raise DataError(f"{path} has infinite coordinates, as a failed reprojection leaves them.")
     dimensions = set(shapely.get_dimensions(np.asarray(present)).tolist())
@@ -203,7 +173,7 @@ def _read_layer(
     return frame
 
 
-def _with_geometry(frame: "GeoDataFrame") -> "GeoDataFrame":
+def with_geometry(frame: "GeoDataFrame") -> "GeoDataFrame":
     return frame[shapely.is_geometry(frame.geometry) & ~frame.geometry.is_empty]
 
 
@@ -218,7 +188,7 @@ def _require_few_features(path: Path, count: int) -> None:
 def only_layer(path: Path, kinds: tuple[str, ...]) -> str:
     from pyogrio import list_layers
 
-    spatial = {name: held for name, held in list_layers(path) if held}
+    spatial = {name: held for name, held in list_layers(gdal_path(path)) if held}
     suitable = [name for name, held in spatial.items() if any(kind in held for kind in kinds)]
     if not (names := suitable or list(spatial)):
         raise DataError(f"{path} has no layer with geometry.")

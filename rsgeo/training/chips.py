@@ -11,31 +11,39 @@ import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
+from rsgeo.labels.area import labelled_area
 from rsgeo.labels.examples import Example, find_unlabelled, place_names
 from rsgeo.labels.options import DataOptions
 from rsgeo.models.card import Card
 from rsgeo.raster.aoi import AoiMissesError, open_reader
 from rsgeo.raster.box import Box
 from rsgeo.raster.grid import Grid
+from rsgeo.training.hold_out import MIN_PIXELS, hold_out, kept_apart, trimmed
 from rsgeo.training.pack import UNLABELLED, Chip
 
 _MAX_CHIP = 768
 _MAX_WHOLE_CHIP = 2048
-_MIN_LABELLED_PIXELS = 32 * 32
-_DRAWN_MARGIN_M = 50.0
-_HOLD_OUT_ONE_IN = 6
+_NEIGHBOURHOOD_M = 300.0
+
+
+def for_training(examples: Sequence[Example]) -> list[Example]:
+    used = [example for example in examples if example.split != "test"]
+    if all(example.split == "val" for example in used):
+        raise DataError("Found no images to train on: all lie in val or test folders.")
+    return used
 
 
 def cut_chips(
-    examples: Sequence[Example], cut: Callable[[Example], Iterable[Chip]]
+    examples: Sequence[Example], cut: Callable[[Example], Iterable[Chip]], options: DataOptions
 ) -> Iterator[Chip]:
-    """The train and val chips. Without a val split, a sixth of the ground is held out."""
-    examples = [example for example in examples if example.split != "test"]
-    if all(example.split == "val" for example in examples):
-        raise DataError("Found no images to train on: all lie in val or test folders.")
-    chips = _trimmed_chips(examples, cut)
-    if not any(example.split == "val" for example in examples):
-        chips = _hold_out(chips)
+    """The train and val chips. Without a val split, some of the ground is held out."""
+    used = for_training(examples)
+    pairs = _chips_of(used, cut)
+    if not any(example.split == "val" for example in used):
+        pairs = hold_out(pairs, used)
+    chips = kept_apart(
+        pairs, [each.image for each in examples if each.split in ("val", "test")], options
+    )
     splits_with_targets = set()
     for chip in chips:
         if chip.has_targets:
@@ -56,7 +64,7 @@ def unlabelled_chips(data: Sequence[Path], card: Card, options: DataOptions) -> 
             source.require_pixels_up_to(card.gsd_range[1], card.name)
             with open_reader(source, card.gsd, None) as reader:
                 for pixels in map(reader.read, chip_boxes(reader.grid)):
-                    if np.count_nonzero(pixels.valid) >= _MIN_LABELLED_PIXELS:
+                    if np.count_nonzero(pixels.valid) >= MIN_PIXELS:
                         labels = np.full(pixels.valid.shape, UNLABELLED, np.uint8)
                         chip = Chip(
                             pixels.rgb.transpose(1, 2, 0), labels, place=root.resolve().stem
@@ -71,35 +79,23 @@ def chip_boxes(grid: Grid, *, whole: bool = False) -> list[Box]:
     return grid.box.tiles(height, width)
 
 
-def drawn_area(geometries: Array, grid: Grid) -> shapely.Geometry:
-    """Ground beyond the outermost features of a layer was probably never looked at."""
-    if not len(geometries):
-        return grid.box.outline
-    return shapely.geometrycollections(geometries).convex_hull.buffer(_DRAWN_MARGIN_M / grid.gsd)
+def drawn_area(geometries: Array, grid: Grid, example: Example) -> shapely.Geometry:
+    """Ground far from the features of a layer was probably never looked at."""
+    near = geometries[shapely.dwithin(geometries, grid.box.outline, _NEIGHBOURHOOD_M / grid.gsd)]
+    if not len(near):  # an empty file of the image's own says that nothing is there
+        is_own = not len(geometries) and example.labels.stem == example.image.stem
+        return grid.box.outline if is_own else shapely.Polygon()
+    return labelled_area(near, grid.gsd)
 
 
-def _trimmed_chips(
+def _chips_of(
     examples: Sequence[Example], cut: Callable[[Example], Iterable[Chip]]
-) -> Iterator[Chip]:
+) -> Iterator[tuple[Example, Chip]]:
     names = place_names(examples)
     for example in examples:
         with suppress(AoiMissesError):
-            for chip in cut(example):
-                if np.count_nonzero(chip.labels) >= _MIN_LABELLED_PIXELS:
-                    chip = chip.part(*astuple(Box.around(chip.labels)))
-                    yield replace(chip, place=names[example.place], split=example.split or "train")
-
-
-def _hold_out(chips: Iterator[Chip]) -> Iterator[Chip]:
-    """Every sixth chip with targets; of the first five, a strip each, so that a few suffice."""
-    with_targets = 0
-    for chip in chips:
-        with_targets += chip.has_targets
-        if chip.has_targets and with_targets < _HOLD_OUT_ONE_IN:
-            height, width = chip.labels.shape
-            cut = width - max(1, width // _HOLD_OUT_ONE_IN)
-            yield chip.part(0, 0, height, cut)
-            yield replace(chip.part(0, cut, height, width), split="val")
-        else:
-            held_out = chip.has_targets and with_targets % _HOLD_OUT_ONE_IN == 0
-            yield replace(chip, split="val") if held_out else chip
+            for chip in filter(None, map(trimmed, cut(example))):
+                yield (
+                    example,
+                    replace(chip, place=names[example.place], split=example.split or "train"),
+                )

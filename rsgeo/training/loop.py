@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -93,7 +94,11 @@ def validate(state: TrainingState, pack: Pack, loss: float | None) -> None:
     tallies = tally_places(pack, objective, LiveRuntime(state.average))
     row = {"step": history.step, "minutes": history.seconds / 60}
     row |= {} if loss is None else {"loss": loss}
-    history.validations.append(row | score_row(score_places(tallies, objective, objective.card)))
+    card = objective.card
+    if objective.calibrates_as_it_goes:
+        card = replace(card, **objective.calibration(tallies))
+    history.validations.append(row | score_row(score_places(tallies, objective, card)))
+    history.cases = objective.evidence([each for place in tallies.values() for each in place])[0]
     if history.best is history.validations[-1]:
         state.best.load_state_dict(state.average.state_dict())
 

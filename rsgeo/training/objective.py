@@ -1,7 +1,7 @@
 """What a task has to supply to the one training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from rsgeo.arrays import Array
 from rsgeo.engine.field import Patch
+from rsgeo.metrics.overlap import Overlap
 from rsgeo.models.card import Card
 from rsgeo.training.augment import restyled
 from rsgeo.training.pack import Chip, Entry
@@ -21,7 +22,9 @@ class Objective(nn.Module, ABC):
     score_name: str
     colour_strengths: tuple[float, ...]
     max_validation_chips: int | None = None
+    calibrates_as_it_goes = False  # if a score says little until its threshold is calibrated
     share_done = 0.0  # of the run
+    known_classes: Collection[str] = ()  # those that the starting model already finds
 
     def __init__(self, card: Card) -> None:
         super().__init__()
@@ -53,6 +56,14 @@ class Objective(nn.Module, ABC):
     @abstractmethod
     def scores(self, tallies: list[Any], card: Card) -> dict[str, float]:
         """One place's scores by name, at the card's thresholds. Higher is better."""
+
+    @abstractmethod
+    def evidence(self, tallies: list[Any]) -> tuple[float, str]:
+        """How many independent cases the scores rest on, and that in words."""
+
+    def completeness(self, tallies: list[Any]) -> Overlap:
+        """The model's finds against the labels, for tasks whose labels must mark everything."""
+        return Overlap()
 
     def calibration(self, tallies: Mapping[str, list[Any]]) -> dict[str, Any]:
         """The fields of the card that are settled on the validation chips of all places."""

@@ -31,6 +31,7 @@ _BLACK = 8
 # The codes of a label picture. A counting chip has only the first two.
 # WIDE_ROAD is road surface so far from its centreline that training ignores it.
 UNLABELLED, BACKGROUND, ROAD, CENTRE, WIDE_ROAD = range(5)
+CENTRE_WIDTH_M = 3.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Chip:
     split: str = "train"
     number: int = 0  # in its pack
     answer: Array | None = None  # the teachers', as the task's objective stores it
+    to_degrees: Array | None = None  # (column, row, 1) to longitude and latitude; not packed
 
     def shown(self) -> Array:
         """Where it has imagery. The rest is black, but for the noise of JPEG."""
@@ -61,7 +63,11 @@ class Chip:
         points = self.points - (left, top, 0)
         points = points[((points[:, :2] >= 0) & (points[:, :2] < labels.shape[::-1])).all(axis=1)]
         columns, rows = points[:, :2].T.astype(int)
-        return replace(self, image=image, labels=labels, points=points[labels[rows, columns] > 0])
+        moved = self.to_degrees
+        if moved is not None:
+            moved = np.column_stack([moved[:, :2], moved @ (left, top, 1)])
+        points = points[labels[rows, columns] > 0]
+        return replace(self, image=image, labels=labels, points=points, to_degrees=moved)
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,7 @@ class Entry:
     known_classes: list[int]
     objects: list[int]  # per class
     answered_pixels: int = 0
+    road_m: int = 0
 
     @property
     def pixels(self) -> int:
@@ -90,6 +97,8 @@ def write_pack(path: Path, card: Card, chips: Iterable[Chip], credits: Credits) 
             objects = np.bincount(chip.points[:, 2].astype(int), minlength=len(card.classes))
             area = int(np.count_nonzero(chip.labels))
             entry = Entry(chip.place, chip.split, area, list(chip.known_classes), objects.tolist())
+            centre_m2 = np.count_nonzero(chip.labels == CENTRE) * card.gsd**2
+            entry = replace(entry, road_m=round(centre_m2 / CENTRE_WIDTH_M))
             if chip.answer is not None:
                 picture = cv2.imencode(".png", chip.answer)[1].tobytes()
                 archive.writestr(f"{number}.answer.png", picture)

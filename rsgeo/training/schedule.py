@@ -23,8 +23,11 @@ class Schedule:
     batch_size: int
     seed: int
     weights: Mapping[str, float] = field(default_factory=dict)
+    stops_early: bool = False
 
     def share_done(self, history: History) -> float:
+        if self.stops_early and history.has_stalled:
+            return 1.0
         return history.step / self.steps if self.steps else history.seconds / (60 * self.minutes)
 
     def rate(self, history: History, share_done: float) -> float:

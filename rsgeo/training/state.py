@@ -50,8 +50,11 @@ class TrainingState:
         )
 
     @property
-    def kept(self) -> Network:
-        return self.average if self.history.kept is self.history.validations[-1] else self.best
+    def kept(self) -> Network | None:
+        """None for the starting model."""
+        if (row := self.history.kept) is self.history.validations[-1]:
+            return self.average
+        return self.best if row is self.history.best else None
 
     def set_rate(self, rate: float) -> None:
         for group in self.optimizer.param_groups:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
@@ -64,10 +64,14 @@ def validation_numbers(pack: Pack, objective: Objective) -> list[int]:
 
 
 def tally_places(
-    pack: Pack, objective: Objective, runtime: Runtime, workers: int = 1
+    pack: Pack,
+    objective: Objective,
+    runtime: Runtime,
+    workers: int = 1,
+    numbers: Sequence[int] | None = None,
 ) -> dict[str, list[Any]]:
     """What the objective needs to know of each validation chip, by place."""
-    numbers, tallies = validation_numbers(pack, objective), defaultdict(list)
+    numbers, tallies = numbers or validation_numbers(pack, objective), defaultdict(list)
     with ThreadPoolExecutor(workers) as windows, ThreadPoolExecutor(workers) as chips:
 
         def tally(number: int) -> Any:

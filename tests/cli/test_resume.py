@@ -15,6 +15,7 @@ import rasterio
 from rsgeo.engine import blocks
 from rsgeo.engine.journal import Journal
 from rsgeo.errors import RasterError
+from tests.server import serving
 from tests.support import TOWN, listing, many_towns, refusal, rsgeo, same_features
 
 KILLED_AT = """
@@ -71,6 +72,25 @@ def test_a_killed_run_carries_on_to_the_same_result_and_leaves_nothing(words):
     assert np.array_equal(resumed[1], results()[1], equal_nan=True)
 
 
+def test_only_what_changes_a_block_throws_finished_ones_away():
+    many_towns("in.tif", 3, 2)
+    assert killed(ROADS, call=1) == -signal.SIGKILL
+    assert killed([*ROADS, "--threshold", "0.3"], call=1) == -signal.SIGKILL
+    assert "Resuming: 1 of" in rsgeo(*ROADS, "--preview", "p.png", "--max-gap", 20).stderr
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_run_on_a_url_carries_on_unless_the_file_has_changed(is_replaced):
+    many_towns("site/in.tif", 3, 2)
+    with serving("site") as address:
+        words = ["roads", f"http://{address}/in.tif", "-o", "out.gpkg", "--model", "fast"]
+        assert killed(words, call=1) == -signal.SIGKILL
+        if is_replaced:
+            with rasterio.open("site/in.tif", "r+") as dataset:
+                dataset.write(255 - dataset.read())
+        assert ("Resuming" in rsgeo(*words).stderr) != is_replaced
+
+
 def test_a_kill_between_two_outputs_needs_no_overwrite():
     many_towns("in.tif", 3, 2)
     assert killed(ROADS, "rsgeo.cli.outputs", "write_layers", 1) == -signal.SIGKILL
@@ -108,7 +128,7 @@ def test_stale_work_is_never_reused(change, monkeypatch):
 
 
 def test_a_second_run_at_one_output_is_refused_and_harms_nothing():
-    with Journal(Path("out.gpkg"), "another run"):
+    with Journal(Path("out.gpkg"), "another run", "other imagery"):
         command = [sys.executable, "-m", "rsgeo", "roads", TOWN, "-o", "out.gpkg", "--overwrite"]
         result = subprocess.run(command, capture_output=True, text=True)
         assert result.returncode == 1 and "Another rsgeo run is writing" in result.stderr

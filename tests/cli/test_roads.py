@@ -68,7 +68,7 @@ def test_each_format_holds_the_same_roads(suffix):
     result = rsgeo_json("roads", TOWN, "-o", path)
     roads = read(path)
     assert roads.crs == ("EPSG:4326" if suffix == "geojson" else UTM)
-    assert list(roads) == ["from_node", "to_node", "length_m", "score", "geometry"]
+    assert list(roads) == ["from_node", "to_node", "length_m", "score", "inferred_m", "geometry"]
     assert roads.to_crs(UTM).length.sum() / 1000 == pytest.approx(result["length_km"], rel=1e-3)
 
 
@@ -141,7 +141,7 @@ def test_an_output_is_kept_without_overwrite_and_survives_a_failed_run(suffix, m
     before = files()
     assert "--overwrite" in refusal(*command[:4])
 
-    def fail(*_):
+    def fail(*_, **__):
         raise RasterError("the disk went away")
 
     with monkeypatch.context() as patch:
@@ -179,5 +179,5 @@ def test_json_progress_is_one_object_a_line():
 
 def test_eval_scores_a_raster_against_a_line_layer():
     result = rsgeo("eval", "roads", TOWN, "--labels", TRUTH)
-    rows = dict(line.rsplit(None, 1) for line in result.stdout.splitlines()[1:10])
+    rows = dict(line.rsplit(None, 1) for line in result.stdout.splitlines()[1:12])
     assert float(rows["Pixel IoU"]) > 0.6 and float(rows["APLS"]) > 0.9

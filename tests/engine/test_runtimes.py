@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -71,3 +73,20 @@ def test_a_gpu_with_no_room_for_one_window_says_so(monkeypatch):
     monkeypatch.setattr(runtime, "_forward", full)
     with pytest.raises(DeviceError, match="--device cpu"):
         runtime(np.zeros((2, 3, 64, 64), np.uint8))
+
+
+def test_a_gpu_that_answers_nan_gives_way_to_the_cpu_or_is_an_error(monkeypatch, caplog):
+    model = load_model("trees-fast")
+    windows = town_windows(model.card)[:, :, :64, :64]
+    monkeypatch.setattr(TorchRuntime, "_forward", lambda *_: torch.full((2, 1, 32, 32), np.nan))
+    field = TorchRuntime(model, "cpu", may_use_cpu=True)(windows)
+    assert np.array_equal(field, OnnxRuntime(model)(windows)) and "NaN" in caplog.text
+    with pytest.raises(DeviceError, match="--device cpu"):
+        TorchRuntime(model, "cpu")(windows)
+
+
+def test_auto_uses_the_cpu_if_pytorch_is_broken(monkeypatch, caplog):
+    monkeypatch.setattr(devices, "gpu_hardware", lambda: "cuda")
+    monkeypatch.setattr(devices, "missing_modules", list)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert devices.choose_device("auto") == "cpu" and "can't be imported" in caplog.text

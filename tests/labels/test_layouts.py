@@ -146,7 +146,33 @@ def layer():
     frame.to_crs(4326).to_file("data/labels/a.gpkg")
 
 
-@pytest.mark.parametrize("write_labels", [yolo, yolo_outline, dota, coco, rsoc, xbd, mask, layer])
+def voc():
+    box = "<bndbox><xmin>40</xmin><ymin>20</ymin><xmax>60</xmax><ymax>40</ymax></bndbox>"
+    write(
+        "data/Annotations/a.xml",
+        f"\ufeff<annotation><object><name>building</name>{box}</object></annotation>",
+    )
+    write("data/images/a.xml", "<metadata/>")
+
+
+def labelme_at_half_size():
+    shape = {"label": "building", "points": [[20, 10], [30, 20]], "shape_type": "rectangle"}
+    write(
+        "data/images/a.json", json.dumps({"shapes": [shape], "imageWidth": 100, "imageHeight": 50})
+    )
+
+
+def box_table():
+    write(
+        "data/images/boxes.csv",
+        "\ufeffFilename;Class;xmin;ymin;xmax;ymax\r\na.tif;building;40,0;20;60;40\r\n",
+    )
+
+
+@pytest.mark.parametrize(
+    "write_labels",
+    [yolo, yolo_outline, dota, coco, rsoc, xbd, mask, layer, voc, labelme_at_half_size, box_table],
+)
 def test_every_object_format_gives_the_same_point(write_labels):
     write_raster("data/images/a.tif", IMAGE)
     write_labels()

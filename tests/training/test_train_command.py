@@ -69,9 +69,7 @@ def test_a_model_learns_from_image_and_mask_folders_and_never_reads_test():
     assert scores["data val"]["line_f1"] > 0.7
     assert result["best"]["score"] >= max(row["score"] for row in result["validations"]) - 0.01
     for name, key in (("line F1", "line_f1"), ("APLS", "apls")):
-        assert result["scores"]["data val"][name] == pytest.approx(
-            scores["data val"][key], abs=0.05
-        )
+        assert result["scores"]["data"][name] == pytest.approx(scores["data val"][key], abs=0.05)
     assert sorted(path.name for path in Path().iterdir()) == ["data", "my.curve.png", "my.onnx"]
 
 

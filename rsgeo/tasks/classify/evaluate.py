@@ -13,13 +13,13 @@ from rsgeo.arrays import Array
 from rsgeo.engine.blocks import Progress
 from rsgeo.engine.executors import Threads
 from rsgeo.errors import DataError
+from rsgeo.labels.class_fields import NO_CLASS, read_objects
 from rsgeo.labels.classes import scene_key
 from rsgeo.labels.options import DataOptions
 from rsgeo.labels.scenes import Scene, SceneLabels, draw_fraction
 from rsgeo.metrics.classes import Confusion, calibration_error
 from rsgeo.models.card import Card
 from rsgeo.raster.box import Pixels
-from rsgeo.raster.vectors import read_objects
 from rsgeo.tasks.classify.chips import picture_logits
 from rsgeo.tasks.classify.legend import Legend
 from rsgeo.tasks.layer_pairs import in_metres
@@ -102,11 +102,11 @@ def score_layers(
 ) -> SceneScores:
     """Each cell against the true polygon that holds its centre."""
     cells, guesses = read_objects(predicted, None, ("Polygon",))
-    polygons, answers = read_objects(truth, options.layer, ("Polygon",))
+    polygons, answers = read_objects(truth, options.layer, ("Polygon",), options.class_field)
     squares, drawn, area = in_metres(cells, polygons, options)
     centres = shapely.centroid(squares)
     polygon, cell = shapely.STRtree(centres).query(drawn, "intersects")
-    is_scored = np.array(answers, object)[polygon] != ""
+    is_scored = ~np.isin(np.array(answers, object)[polygon], ["", NO_CLASS])
     if area is not None:
         is_scored &= shapely.intersects(area, centres[cell])
     cell, first = np.unique(cell[is_scored], return_index=True)

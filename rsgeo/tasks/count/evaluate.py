@@ -9,13 +9,13 @@ import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.errors import DataError
+from rsgeo.labels.class_fields import NO_CLASS, read_objects
 from rsgeo.labels.classes import class_name, kind_of
 from rsgeo.labels.examples import Example
 from rsgeo.labels.objects import ObjectLabels
 from rsgeo.labels.options import DataOptions
 from rsgeo.metrics.overlap import Overlap
 from rsgeo.metrics.points import count_errors, point_overlap
-from rsgeo.raster.vectors import read_objects
 from rsgeo.tasks.count.find import find_objects
 from rsgeo.tasks.footprints import lies_on
 from rsgeo.tasks.job import Job, Predictor
@@ -28,6 +28,7 @@ class ImageScore:
     points: Overlap
     radius: float
     integral: float | None = None
+    km2: float = 0.0
 
 
 @dataclass
@@ -49,6 +50,7 @@ class CountScores:
         figures = {"images": len(self.images), "true": points.true, "counted": points.predicted}
         if integrals := [image.integral for image in self.images if image.integral is not None]:
             figures["density_integral"] = sum(integrals)
+            figures["km2"] = sum(image.km2 for image in self.images)
         figures |= count_errors(self.counted, self.true) | {"match_m": self.images[0].radius}
         return figures | {f"point_{n}": getattr(points, n) for n in ("precision", "recall", "f1")}
 
@@ -69,13 +71,14 @@ def score_example(
     job = Job(source, predictor, aoi)
     objects = labels.read(example, source, job.grid, job.card.classes)
     found = find_objects(job, labelled)
+    km2 = float(shapely.area(found.footprints).sum()) / 1e6
     for name in labelled:
         true = objects.points[objects.points[:, 2] == job.card.classes.index(name), :2]
         true = true[lies_on(true * job.grid.gsd, found.footprints)] * job.grid.gsd
         xy = found.of_class(name)
         xy = xy[~lies_on(xy / job.grid.gsd, objects.unsure)]
         radius = kind_of(name, job.card.gsd).match_m
-        yield ImageScore(name, point_overlap(xy, true, radius), radius, found.integrals[name])
+        yield ImageScore(name, point_overlap(xy, true, radius), radius, found.integrals[name], km2)
 
 
 def score_layers(
@@ -86,7 +89,9 @@ def score_layers(
     classes: Sequence[str],
 ) -> Iterator[ImageScore]:
     guesses, guess_names = read_objects(predicted, None, ("Point",))
-    truths, true_names = read_objects(truth, options.layer)
+    truths, true_names = read_objects(
+        truth, options.layer, class_field=options.class_field, asked=classes
+    )
     geometries, true_geometries, area = in_metres(guesses, truths, options)
     new_names = {class_name(old): class_name(new) for old, new in renames.items()}
     asked = [class_name(name) for name in classes]
@@ -106,7 +111,7 @@ def score_layers(
     guess_classes, true_classes = named(guess_names), named(true_names)
     if missing := [name for name in asked if name not in true_classes]:
         raise DataError(f"{truth} has no {missing[0]!r}. Map its classes with --rename OLD=NEW.")
-    for name in asked or sorted(set(true_classes.tolist())):
+    for name in asked or sorted(set(true_classes.tolist()) - {class_name(NO_CLASS)}):
         xy, true = (
             points(geometries, guess_classes, name),
             points(true_geometries, true_classes, name),

@@ -1,5 +1,6 @@
 """Scoring road models, and road layers, against labels."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ def score_example(
         predicted[box.within(grid.box)] = probability >= threshold
         valid[box.within(grid.box)] = ~np.isnan(probability)
 
-    with open_labels(example.labels, source, grid, options.layer) as labels:
+    with open_labels(example.labels, source, grid, options.layer, options.mask_values) as labels:
         road, known = labels.read(grid.box)
     graph = find_roads(job, threshold, on_probability=keep).graph
     lines, scored = labelled_lines(graph, known, grid.gsd), valid & known
@@ -52,7 +53,8 @@ def score_example(
         true_lines = _noded(_with_undershoots_closed(drawn), _outline(scored, grid.gsd))
     else:
         true_lines = mask_lines(road & scored, grid.gsd)
-    return score_lines(lines, true_lines, pixel_overlap(predicted & scored, road & scored))
+    scores = score_lines(lines, true_lines, pixel_overlap(predicted & scored, road & scored))
+    return replace(scores, km2=np.count_nonzero(scored) * grid.gsd**2 / 1e6)
 
 
 def score_layers(predicted: Path, truth: Path, options: DataOptions) -> RoadScores:

@@ -19,15 +19,23 @@ class RoadScores:
     pixels: Overlap | None = None
     lines: Overlap = Overlap()  # noqa: RUF009 (frozen)
     apls_values: tuple[float, ...] = ()
+    km2: float = 0.0
 
     def __add__(self, other: "RoadScores") -> "RoadScores":
         pixels = self.pixels + other.pixels if self.pixels and other.pixels else other.pixels
         values = self.apls_values + other.apls_values
-        return RoadScores(self.images + other.images, pixels, self.lines + other.lines, values)
+        return RoadScores(
+            self.images + other.images,
+            pixels,
+            self.lines + other.lines,
+            values,
+            self.km2 + other.km2,
+        )
 
     def figures(self) -> dict[str, float]:
-        figures: dict[str, float] = {"images": self.images}
+        figures: dict[str, float] = {"images": self.images, "true_km": self.lines.true / 1000}
         if self.pixels:
+            figures["km2"] = self.km2
             names = ("precision", "recall", "f1", "iou")
             figures |= {f"pixel_{name}": getattr(self.pixels, name) for name in names}
         figures |= {f"line_{n}": getattr(self.lines, n) for n in ("precision", "recall", "f1")}

@@ -22,6 +22,7 @@ from rsgeo.training.pack import Chip, Entry
 _SMOOTHING = 0.05
 _TEACHING_TEMPERATURE = 2.0
 _ANSWER_STEPS = 16  # of a stored byte, for one unit of a logit
+_MIN_CALIBRATION_SCENES = 100
 _MAX_ZOOM = 1.35
 _REMEMBERED_CHIPS = 2**17
 _MIN_CHANCE = 0.15
@@ -91,8 +92,13 @@ class SceneObjective(Objective):
     def scores(self, tallies: list[tuple[Array, int]], card: Card) -> dict[str, float]:
         return {"accuracy": float(np.mean([logits.argmax() == truth for logits, truth in tallies]))}
 
+    def evidence(self, tallies: list[Any]) -> tuple[float, str]:
+        return len(tallies), f"{len(tallies):,} scenes"
+
     def calibration(self, tallies: Mapping[str, list[Any]]) -> dict[str, Any]:
         logits, truth = zip(*(pair for place in tallies.values() for pair in place), strict=True)
+        if len(truth) < _MIN_CALIBRATION_SCENES and self.card.class_settings:
+            return {}
         temperature = round(fit_temperature(np.array(logits), np.array(truth)), 4)
         return {
             "class_settings": {name: {"temperature": temperature} for name in self.card.classes}

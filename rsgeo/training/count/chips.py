@@ -1,6 +1,7 @@
 """Chips of imagery with labelled objects."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -11,6 +12,7 @@ from rsgeo.models.card import Card
 from rsgeo.raster.aoi import open_reader
 from rsgeo.raster.reader import burn
 from rsgeo.training.chips import chip_boxes, drawn_area
+from rsgeo.training.hold_out import to_degrees
 from rsgeo.training.pack import Chip
 
 
@@ -27,7 +29,7 @@ def object_chips(
         objects = labels.read(example, source, reader.grid, card.classes)
         area = None
         if objects.drawn_by_area and not aoi:
-            area = drawn_area(shapely.points(objects.points[:, :2]), reader.grid)
+            area = drawn_area(shapely.points(objects.points[:, :2]), reader.grid, example)
         for box in chip_boxes(reader.grid):
             known = ~burn(list(objects.unsure), box)
             if area is not None:
@@ -37,4 +39,5 @@ def object_chips(
                 points = objects.points - (box.left, box.top, 0)
                 codes = (known & pixels.valid).view(np.uint8)
                 chip = Chip(pixels.rgb.transpose(1, 2, 0), codes, points, known_classes)
+                chip = replace(chip, to_degrees=to_degrees(reader.grid, box))
                 yield chip.part(0, 0, *box.shape)

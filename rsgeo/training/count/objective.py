@@ -1,7 +1,7 @@
 """What a counting network is trained towards, and how its thresholds are calibrated."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,7 @@ _MAX_ZOOM = 1.3
 _SHARE_ON_OBJECTS = 0.6
 _THRESHOLDS = np.arange(0.05, 0.96, 0.0125).round(4)
 _MISCOUNT_PENALTY = 0.5
+_MIN_CALIBRATION_OBJECTS = 100
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Tally:
 
 class CountObjective(Objective):
     score_name = "point F1"
+    calibrates_as_it_goes = True
     colour_strengths = (0.25, 0.5, 0.8)
 
     def __init__(self, card: Card, loss: str) -> None:
@@ -89,18 +91,34 @@ class CountObjective(Objective):
         return Tally(peaks, chip.points * (card.gsd, card.gsd, 1), integrals)
 
     def scores(self, tallies: list[Tally], card: Card) -> dict[str, float]:
-        """The mean over classes of point F1 at the best threshold."""
-        sweeps = [self._sweep(tallies, number) for number in range(len(self.card.classes))]
-        scores = [max(overlap.f1 for overlap in sweep) for sweep in sweeps if sweep[0].true]
-        return {self.score_name: float(np.mean(scores)) if scores else 0.0}
+        """Each labelled class's point F1."""
+        overlaps = {name: self._overlap(tallies, name, card) for name in card.classes}
+        scores = {f"{name} point F1": each.f1 for name, each in overlaps.items() if each.true}
+        if scores:
+            return scores
+        found = (
+            self._matches([tally], n, [card.thresholds[name]])[0].predicted
+            for tally in tallies
+            for n, name in enumerate(card.classes)
+        )
+        return {"left empty": float(np.mean([not count for count in found]))}
+
+    def evidence(self, tallies: list[Tally]) -> tuple[float, str]:
+        count = sum(len(tally.true) for tally in tallies)
+        return count, f"{count:,} objects"
+
+    def completeness(self, tallies: list[Tally]) -> Overlap:
+        known = (self._overlap(tallies, name, self.card) for name in self.known_classes)
+        return max(known, key=lambda each: each.predicted - each.true, default=Overlap())
 
     def calibration(self, tallies: Mapping[str, list[Tally]]) -> dict[str, Any]:
         """Thresholds that find much and count true, and gains that make the integrals agree."""
         thresholds, settings = dict(self.card.thresholds), dict(self.card.class_settings)
         for number, name in enumerate(self.card.classes):
-            sweeps = [self._sweep(of_place, number) for of_place in tallies.values()]
+            sweeps = [self._matches(of_place, number, _THRESHOLDS) for of_place in tallies.values()]
             merits = [list(map(_merit, sweep)) for sweep in sweeps if sweep[0].true]
-            if not merits:
+            is_too_little = sum(sweep[0].true for sweep in sweeps) < _MIN_CALIBRATION_OBJECTS
+            if not merits or (is_too_little and name in self.known_classes):
                 continue
             best = int(np.mean(merits, axis=0).argmax())
             thresholds[name] = float(_THRESHOLDS[best])
@@ -112,7 +130,10 @@ class CountObjective(Objective):
                 settings[name] = settings[name] | {"density_gain": round(gain, 4)}
         return {"thresholds": thresholds, "class_settings": settings}
 
-    def _sweep(self, tallies: list[Tally], number: int) -> list[Overlap]:
+    def _overlap(self, tallies: list[Tally], name: str, card: Card) -> Overlap:
+        return self._matches(tallies, card.classes.index(name), [card.thresholds[name]])[0]
+
+    def _matches(self, tallies: list[Tally], number: int, levels: Iterable[float]) -> list[Overlap]:
         """One class's matches at each threshold, with the chips laid out far apart."""
         found, scores, true = [np.empty((0, 2))], [np.empty(0)], [np.empty((0, 2))]
         for position, tally in enumerate(tallies):
@@ -123,7 +144,7 @@ class CountObjective(Objective):
                 true.append(tally.true[tally.true[:, 2] == number, :2] + apart)
         xy, score, true_xy = np.concatenate(found), np.concatenate(scores), np.concatenate(true)
         radius = kind_of(self.card.classes[number], self.card.gsd).match_m
-        return [point_overlap(xy[score >= level], true_xy, radius) for level in _THRESHOLDS]
+        return [point_overlap(xy[score >= level], true_xy, radius) for level in levels]
 
 
 def gaussians(xy: Array, sigma: float, size: int = _CROP) -> Array:

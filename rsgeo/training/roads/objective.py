@@ -1,6 +1,7 @@
 """What a road network is trained towards."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from typing import Any
 
 import cv2
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from rsgeo.arrays import Array
 from rsgeo.engine.field import Patch
+from rsgeo.metrics.overlap import Overlap
 from rsgeo.models.card import Card
 from rsgeo.training.augment import Turn, overgrown
 from rsgeo.training.objective import Objective
@@ -23,6 +25,7 @@ _CROPS = {"compact": 288, "pyramid": 256, "dbswint": 224}
 _MAX_ZOOM = 1.4
 _SHARE_OVERGROWN = 0.25
 _CENTRE_RECALL_WEIGHT = 0.3
+_CASE_M = 50.0  # of road, which is found or missed much as one object is
 _DISTILLATION_WEIGHT = 4.0
 
 
@@ -60,6 +63,15 @@ class RoadObjective(Objective):
 
     def scores(self, tallies: list[RoadTally], card: Card) -> dict[str, float]:
         return place_scores(tallies, card, card.thresholds["road"])
+
+    def evidence(self, tallies: list[RoadTally]) -> tuple[float, str]:
+        metres = sum(tally.true_m for tally in tallies)
+        return metres / _CASE_M, f"{metres:,.0f} m of road"
+
+    def completeness(self, tallies: list[RoadTally]) -> Overlap:
+        scored = (tally.scored(self.card, self.card.thresholds["road"]) for tally in tallies)
+        lines = sum((each.lines for each in scored), Overlap())
+        return Overlap(*(metres / _CASE_M for metres in astuple(lines)))
 
     def calibration(self, tallies: Mapping[str, list[RoadTally]]) -> dict[str, Any]:
         return {"thresholds": {"road": best_threshold(tallies, self.card)}}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.engine.field import Patch
@@ -38,6 +39,10 @@ class RoadTally:
         true_lines = mask_lines(chip.labels >= ROAD, card.gsd)
         return RoadTally(padded, patch.box, chip.labels != UNLABELLED, true_lines)
 
+    @property
+    def true_m(self) -> float:
+        return float(shapely.length(self.true_lines).sum())
+
     def scored(self, card: Card, threshold: float) -> RoadScores:
         piece = trace_block(self.patch, self.core, card.gsd * card.stride, threshold).columns()
         graph = join_pieces([piece], threshold, DEFAULT_MAX_GAP_M)
@@ -55,7 +60,7 @@ def place_scores(tallies: Sequence[RoadTally], card: Card, threshold: float) -> 
 
 def best_threshold(tallies: Mapping[str, Sequence[RoadTally]], card: Card) -> float:
     current = card.thresholds["road"]
-    true_m = sum(line.length for place in tallies.values() for t in place for line in t.true_lines)
+    true_m = sum(tally.true_m for place in tallies.values() for tally in place)
     if true_m < _MIN_CALIBRATION_M:
         return current
 

@@ -1,0 +1,65 @@
+"""Saying what was read, before `train` or `eval` does anything with it."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from rsgeo.errors import DataError
+from rsgeo.labels.examples import Example
+from rsgeo.labels.masks import class_value
+from rsgeo.labels.options import DataOptions
+from rsgeo.labels.splits import SPLITS
+from rsgeo.raster.inputs import RASTER_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+_MASKS_COMPARED = 200  # in each place
+
+
+def summarise(
+    images: Mapping[str | None, Collection[Path]],
+    counts: Mapping[str | None, Counter[str]],
+    kept: Collection[str],
+) -> None:
+    """A line for each split: its images, and its labels by class."""
+    for split in (split for split in (None, *SPLITS) if images.get(split)):
+        number, labels = len(images[split]), sorted(counts.get(split, {}).items())
+        line = f"Read {number:,} {split + ' ' if split else ''}image{'s' * (number != 1)}"
+        for lead, is_kept in ((", with", True), ("; left out", False)):
+            some = [f"{n:,} {name}" for name, n in labels if n and (name in kept) == is_kept]
+            line += f"{lead} {', '.join(some)}" * bool(some)
+        log.info("%s.", line)
+
+
+def review(
+    examples: Sequence[Example],
+    options: DataOptions,
+    counts: Mapping[str | None, Counter[str]] | None = None,
+    kept: Collection[str] = (),
+) -> None:
+    """Summarise the examples, and check what only shows across all of them."""
+    images, masks = defaultdict(list), defaultdict(list)
+    for example in examples:
+        images[example.split].append(example.image)
+        if example.labels.suffix.lower() in RASTER_SUFFIXES:
+            masks[example.place].append(example.labels)
+    summarise(images, counts or {}, kept)
+    for files in masks.values() if not options.mask_values else ():
+        _require_one_value(files[:: 1 + len(files) // _MASKS_COMPARED])
+    if options.mask_values and not masks:
+        log.warning("--mask-values has no effect, since no label is a mask.")
+    folders = {part for example in examples for part in example.image.parts}
+    for folder in sorted(set(options.gsd) - folders - {""}):
+        log.warning("--gsd %s=... has no effect, since no image lies in such a folder.", folder)
+
+
+def _require_one_value(masks: Sequence[Path]) -> None:
+    """Each mask of a set with several classes may happen to show only one."""
+    found = {value: mask for mask in masks if (value := class_value(mask))}
+    if len(found) > 1:
+        examples = ", ".join(f"{value} in {mask.name}" for value, mask in sorted(found.items()))
+        raise DataError(
+            f"The masks in {masks[0].parent} hold several classes: {examples}. Name the values of "
+            "the class with --mask-values."
+        )

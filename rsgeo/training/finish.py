@@ -1,0 +1,79 @@
+"""From a finished run to its model file, with scores from the graph that prediction will run."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rsgeo.models.card import Card
+from rsgeo.models.file import RANGES_KEY, Model, read_note, write_model
+from rsgeo.nets.factory import adapt_network
+from rsgeo.training.batches import typical_windows
+from rsgeo.training.credits import Credits
+from rsgeo.training.export import export_model
+from rsgeo.training.history import History
+from rsgeo.training.pack import Pack
+from rsgeo.training.plan import Run
+from rsgeo.training.state import TrainingState
+from rsgeo.training.validation import runtime_for, score_places, score_row, tally_places
+
+Scores = dict[str, dict[str, float]]  # by place, and then by name
+
+
+@dataclass(frozen=True)
+class Outcome:
+    history: History
+    card: Card
+    before: Scores  # of the starting model, if it answers the same questions
+    after: Scores
+    evidence: str  # what those were measured on
+    is_unchanged: bool
+
+
+def finish(run: Run, state: TrainingState, pack: Pack, output: Path) -> Outcome:
+    objective, parent, history = run.objective, run.parent, state.history
+    card = Credits(state.network.body.credits * run.pretrained).given_to(run.card)
+    is_comparable = parent is not None and _have_same_network(parent.card, card)
+    is_start = not history.kept["step"]
+    before: Scores = {}
+    if parent and is_comparable:
+        tallies = tally_places(pack, objective, runtime_for(parent, run.device), run.threads)
+        before = score_places(tallies, objective, card)
+    if parent and is_comparable and is_start and read_note(parent.graph(), RANGES_KEY):
+        model: Model = parent  # measuring its ranges again would change its answers
+    else:
+        network = adapt_network(parent, card) if parent and is_start else state.kept
+        model = export_model(network or state.best, card, output, typical_windows(pack, objective))
+        tallies = tally_places(pack, objective, runtime_for(model, run.device), run.threads)
+    calibrated = replace(card, **objective.calibration(tallies))
+    after = score_places(tallies, objective, calibrated)
+    if parent and before and not is_start and _mean(after) <= _mean(before):
+        model, is_start, calibrated, after = parent, True, card, before  # rounding undid the gain
+    elif is_start and before and _mean(after) <= _mean(before) + history.noise:
+        calibrated, after = card, before
+    is_unchanged = is_start and calibrated.thresholds == card.thresholds
+    scores = {
+        f"{place} val": {name: round(value, 4) for name, value in of_place.items()}
+        for place, of_place in after.items()
+    }
+    card = replace(calibrated, scores=scores, compute=_compute(run, history))
+    write_model(model.graph(), card, output)
+    evidence = objective.evidence([each for place in tallies.values() for each in place])[1]
+    return Outcome(history, card, before, after, evidence, is_unchanged)
+
+
+def _have_same_network(one: Card, other: Card) -> bool:
+    return (one.classes, one.gsd, one.settings) == (other.classes, other.gsd, other.settings)
+
+
+def _mean(scores: Scores) -> float:
+    return score_row(scores)["score"]
+
+
+def _compute(run: Run, history: History) -> dict[str, float]:
+    """With that of the model that it started from."""
+    spent = {"megapixels": history.megapixels}
+    if run.device == "cpu":
+        spent["core-hours"] = history.core_seconds / 3600
+    else:
+        spent["GPU-hours"] = history.seconds * run.team.size / 3600
+    before = run.card.compute
+    return before | {unit: round(before.get(unit, 0) + each, 3) for unit, each in spent.items()}
