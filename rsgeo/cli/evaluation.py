@@ -23,6 +23,7 @@ _ROWS = {
     "images": ("Images", ",.0f"),
     "km2": ("Ground scored (km²)", ",.3f"),
     "true_km": ("True roads (km)", ",.2f"),
+    "found_km": ("Roads found (km)", ",.2f"),
     "pixel_precision": ("Pixel precision", ".3f"),
     "pixel_recall": ("Pixel recall", ".3f"),
     "pixel_f1": ("Pixel F1", ".3f"),

@@ -41,11 +41,13 @@ def info(
     from rsgeo.models.catalogue import load_models, shipped_models
     from rsgeo.tasks.estimate import measure_ground, outlooks
 
-    source.require_pixels_up_to(_COARSEST_M, "any model")
+    names = [model] if model else shipped_models()
+    judged = [each for name in names for each in load_models(name)]
+    if source.coarsest_pixel > _COARSEST_M:
+        source.require_pixels_up_to(max(each.card.gsd_range[1] for each in judged), "any model")
     first = source.open_tile(0) if isinstance(source, Mosaic) else source
     ground = measure_ground(source, aoi)
-    names = [model] if model else shipped_models()
-    models = outlooks(source, ground, [each for name in names for each in load_models(name)])
+    models = outlooks(source, ground, judged)
     place, grid_crs = source.georeference, ground_grid(source, 1.0).crs
     is_shared = isinstance(source, Mosaic) and not source.asked.stretch
     stretches = (

@@ -143,6 +143,7 @@ def _pair(
         paired = _in_one_layer(images, candidates, bool(labels)) if listed is None else listed
         if not paired and not candidates:
             paired = _in_listings(images, _files(folder.parent.iterdir(), (".json", ".csv"))) or {}
+            place = place.parent if paired and place.name == folder.name else place
         if left_out := [image.name for image in images if image not in paired]:
             log.warning("Left out of %s, for lack of labels: %s.", folder, _some_of(left_out))
     elif (

@@ -179,5 +179,5 @@ def test_json_progress_is_one_object_a_line():
 
 def test_eval_scores_a_raster_against_a_line_layer():
     result = rsgeo("eval", "roads", TOWN, "--labels", TRUTH)
-    rows = dict(line.rsplit(None, 1) for line in result.stdout.splitlines()[1:12])
+    rows = dict(line.rsplit(None, 1) for line in result.stdout.splitlines()[1:13])
     assert float(rows["Pixel IoU"]) > 0.6 and float(rows["APLS"]) > 0.9

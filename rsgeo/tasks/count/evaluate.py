@@ -52,6 +52,8 @@ class CountScores:
             figures["density_integral"] = sum(integrals)
             figures["km2"] = sum(image.km2 for image in self.images)
         figures |= count_errors(self.counted, self.true) | {"match_m": self.images[0].radius}
+        if not points.true:  # there is nothing to match, and a score of 1 would flatter
+            return figures
         return figures | {f"point_{n}": getattr(points, n) for n in ("precision", "recall", "f1")}
 
 

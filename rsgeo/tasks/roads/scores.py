@@ -34,12 +34,16 @@ class RoadScores:
 
     def figures(self) -> dict[str, float]:
         figures: dict[str, float] = {"images": self.images, "true_km": self.lines.true / 1000}
+        figures |= {"found_km": self.lines.predicted / 1000} | (
+            {"km2": self.km2} if self.km2 else {}
+        )
+        if not self.lines.true:  # there is nothing to match, and a score of 1 would flatter
+            return figures
         if self.pixels:
-            figures["km2"] = self.km2
             names = ("precision", "recall", "f1", "iou")
             figures |= {f"pixel_{name}": getattr(self.pixels, name) for name in names}
         figures |= {f"line_{n}": getattr(self.lines, n) for n in ("precision", "recall", "f1")}
-        return figures | {"apls": float(np.mean(self.apls_values or self.lines.f1))}
+        return figures | {"apls": float(np.mean(self.apls_values))}
 
 
 def score_lines(lines: Array, true_lines: Array, pixels: Overlap | None = None) -> RoadScores:
