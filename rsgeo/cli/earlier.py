@@ -11,7 +11,7 @@ from rsgeo.errors import OutputError
 from rsgeo.output.geopackage import layers_in
 from rsgeo.output.record import read_record
 from rsgeo.output.vector import Layer, companion_path
-from rsgeo.output.zone_figures import OWNERS_KEY, StoredZones
+from rsgeo.output.zone_figures import FIELDS_KEY, OWNERS_KEY, StoredZones
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -44,8 +44,12 @@ class EarlierRuns:
             owners = {self._task: figures}
             if stored and stored.are_the_same(features):
                 features, owners = stored.joined(self._task, features, figures)
-            return replace(layer, features=features, record={OWNERS_KEY: json.dumps(owners)})
-        if not (stored and self._task in stored.owners and stored.others(self._task)):
+            fields = [*layer.features.columns, *(name for of in owners.values() for name in of)]
+            record = {OWNERS_KEY: json.dumps(owners), FIELDS_KEY: json.dumps(fields)}
+            return replace(layer, features=features, record=record)
+        if not stored or self._task not in stored.owners:
+            return None
+        if not (stored.others(self._task) or stored.has_added_fields()):
             return None
         record = stored.record | {OWNERS_KEY: json.dumps(stored.others(self._task))}
         return Layer(self._names["zones"], None, stored.without(self._task), record=record)

@@ -14,7 +14,7 @@ from rsgeo.cli.models import models
 from rsgeo.cli.plugin import plugin
 from rsgeo.cli.roads import roads
 from rsgeo.cli.train import train
-from rsgeo.redaction import without_secrets
+from rsgeo.redaction import redacted, without_secrets
 
 
 class _Commands(click.Group):
@@ -23,6 +23,14 @@ class _Commands(click.Group):
         for argument in args:
             without_secrets(argument)
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if redacted(error.format_message()) == error.format_message():
+                raise
+            raise click.UsageError(redacted(error.format_message()), error.ctx) from None
 
 
 @click.group(

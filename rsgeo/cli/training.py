@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FINE_TUNING_MINUTES = 4
+_POOR_SCORE = 0.15
 _NOT_RECORDED = ("credit", "terms", "non_commercial", "overwrite", "as_json", "quiet", "verbose")
 _FOR_TRAINING = ("minutes", "steps", "learning_rate", "batch_size", "weight", "checkpoint")
 _FOR_READING = (
@@ -281,6 +282,8 @@ def _report(console: Console, run: "Run", outcome: "Outcome", paths: dict[str, s
         verdict = f"Training did not help; only the thresholds changed, on {outcome.evidence}."
     else:
         verdict = f"Kept step {kept['step']} of {history.step}, scored on {outcome.evidence}."
+    if max(value for scores in outcome.after.values() for value in scores.values()) < _POOR_SCORE:
+        verdict += " The model has learned next to nothing: give it more labels or more time."
     record = {
         "device": run.device,
         "processes": run.team.size,

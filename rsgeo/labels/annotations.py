@@ -1,6 +1,7 @@
 """Objects in the label formats of detection data sets, in the pixels of their image."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,9 +20,10 @@ from rsgeo.tables import column_of, read_table
 
 UNNAMED = ""
 _NAME_FILES = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")
+_MOST_METADATA_BYTES = 2**16
 _BOX_COLUMNS = ("xmin", "ymin", "xmax", "ymax")
 _IMAGE_COLUMNS = ("image", "image_path", "image_name", "image_id", "filename", "file", "path")
-_CLASS_COLUMNS = ("class", "label", "class_name", "category", "name")
+_CLASS_COLUMNS = ("class", "label", "class_name", "category", "type", "species", "name")
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,14 @@ class Annotations:
     gsd: float | None = None
     frame: tuple[float, float] | None = None  # the width and height that the centres are within
 
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.centres).all():
+            raise ValueError(
+                f"its object {np.isfinite(self.centres).all(axis=1).argmin() + 1} has no position"
+            )
 
-def read_annotations(path: Path, image: Path) -> Annotations | None:
+
+def read_annotations(path: Path, image: Path, class_field: str | None = None) -> Annotations | None:
     """None if `path` is in none of these formats."""
     try:
         match path.suffix.lower():
@@ -46,7 +54,7 @@ def read_annotations(path: Path, image: Path) -> Annotations | None:
             case ".xml":
                 return _read_voc(path)
             case ".csv" if boxes := _box_table(path, stamp(path)):
-                return _read_boxes(boxes.of(image) or [])
+                return _read_rows(boxes.of(image) or [], class_field)
     except (
         ValueError,
         KeyError,
@@ -56,7 +64,8 @@ def read_annotations(path: Path, image: Path) -> Annotations | None:
         ElementTree.ParseError,
         shapely.errors.GEOSException,
     ) as error:
-        raise DataError(f"{path} can't be read as labels ({error}).") from error
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise DataError(f"{path} can't be read as labels ({cause}).") from error
     return None
 
 
@@ -71,8 +80,13 @@ def listed_images(path: Path) -> Listing | None:
     return content.get("listing")
 
 
-def is_voc(path: Path) -> bool:
-    """Most XML files beside a raster are its metadata."""
+def may_hold_labels(path: Path) -> bool:
+    """Many XML and JSON files beside a raster are its metadata."""
+    if path.suffix.lower() == ".json" and path.stat().st_size < _MOST_METADATA_BYTES:
+        content = path.read_bytes().replace(b"\0", b"")
+        return any(word in content for word in (b"features", b"Feature", b"shapes", b"annotations"))
+    if path.suffix.lower() != ".xml":
+        return True
     try:
         with path.open("rb") as file:
             return bool(next(ElementTree.iterparse(file, ("start",)))[1].tag == "annotation")
@@ -149,24 +163,46 @@ def _read_voc(path: Path) -> Annotations:
 
 @lru_cache(maxsize=4)
 def _box_table(path: Path, _stamp: object) -> Listing | None:
-    rows = read_table(path, ("xmin",))
+    rows = read_table(path, (*_IMAGE_COLUMNS, "xmin"))
+    rows = [{re.sub(r"^([xy])[_ ]", r"\1", key): cell for key, cell in row.items()} for row in rows]
     image = column_of(rows, _IMAGE_COLUMNS)
-    if not image or not set(_BOX_COLUMNS) <= set(rows[0]):
+    if not image or not (set(_BOX_COLUMNS) <= set(rows[0]) or _are_pixels(rows, image)):
         return None
     by_image = defaultdict(list)
     for row in rows:
+        if not row[image]:
+            raise ValueError(f"a row names no image: {' | '.join(row.values())}")
         by_image[row[image]].append(row)
     return Listing(path, by_image.items())
 
 
-def _read_boxes(rows: list[dict[str, str]]) -> Annotations:
-    # A row with no box lists an image with no objects.
-    rows, named = [row for row in rows if row["xmin"]], column_of(rows, _CLASS_COLUMNS)
-    boxes = [[_number(row[side]) for side in _BOX_COLUMNS] for row in rows]
-    return Annotations(_middles(boxes), [row[named] if named else UNNAMED for row in rows])
+def _are_pixels(rows: list[dict[str, str]], image: str) -> bool:
+    """A list of points on the map may also name a photograph of each."""
+    if not {"x", "y"} <= set(rows[0]) or not Path(rows[0][image]).suffix:
+        return False
+    return all(re.fullmatch(r"(\d{1,5}([.,]\d*)?)?", row[axis]) for row in rows for axis in "xy")
+
+
+def _read_rows(rows: list[dict[str, str]], class_field: str | None) -> Annotations:
+    """Boxes by their sides, or points."""
+    sides = _BOX_COLUMNS if rows and "xmin" in rows[0] else ("x", "y", "x", "y")
+    if rows and sides[0] == "x" and {"w", "h"} <= set(rows[0]):
+        raise ValueError("x and y may be a box's corner or its middle; give xmin, ymin, xmax, ymax")
+    rows = [row for row in rows if any(row[side] for side in sides)]  # else an image with nothing
+    field = class_field.lower() if class_field else column_of(rows, _CLASS_COLUMNS)
+    names = [row[field] if field and field != "none" else UNNAMED for row in rows]
+    boxes = [[_number(row[side]) for side in sides] for row in rows]
+    frame = _frame(rows[0], "width", "height") if rows and sides[0] == "xmin" else None
+    if frame and np.isclose(frame, np.subtract(boxes[0][2:], boxes[0][:2]), atol=1).all():
+        frame = None  # those are the box's own
+    return Annotations(
+        _middles(boxes), names, frame=(1, 1) if boxes and np.max(boxes) <= 1 else frame
+    )
 
 
 def _number(text: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) or text.count(",") + text.count(".") > 1:
+        raise ValueError(f"{text} may have a thousands mark; save the numbers without")
     return float(text.replace(",", "."))
 
 

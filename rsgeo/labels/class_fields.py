@@ -1,5 +1,6 @@
 """The objects of a vector layer, and which field holds their classes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 import shapely
 
 from rsgeo.errors import DataError
-from rsgeo.labels.classes import class_name
+from rsgeo.labels.classes import KNOWN_CLASSES, class_name
 from rsgeo.raster.vectors import Shapes, read_layer, with_geometry
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 MAX_CLASSES = 1_000
 NO_CLASS = "(no class)"  # in a field that --class-field names; such features are left out
 _CLASS_FIELDS = ("class", "class_name", "label", "category")
+_TELLING_FIELD = re.compile(r"type|kind|(class|label|category)_?\w*")
+_MOST_KINDS = 50
 _LISTED = 8
 
 
@@ -69,10 +72,13 @@ def _evident(frame: "GeoDataFrame", path: Path, asked: Sequence[str]) -> list[st
             raise _doubt(path, {field: names}, "is empty for some features")
         return names
     wanted = set(map(class_name, asked))
-    for field in (field for field in fields.values() if wanted and frame[field].dtype.kind == "O"):
-        names = _texts(frame, field)
-        if len(set(names)) > 1 and wanted & set(map(class_name, set(names))):
-            raise _doubt(path, {field: names}, "seems to hold classes")
+    for key, field in fields.items() if wanted else ():
+        is_telling = bool(_TELLING_FIELD.fullmatch(key))
+        if is_telling or frame[field].dtype.kind == "O":
+            values = set(map(class_name, names := _texts(frame, field))) - {""}
+            has_class = bool(values & (wanted | KNOWN_CLASSES))
+            if values - wanted and (has_class or (is_telling and 1 < len(values) <= _MOST_KINDS)):
+                raise _doubt(path, {field: names}, "seems to hold classes")
     return [""] * len(frame)
 
 

@@ -19,6 +19,7 @@ _KINDS = {
     "building": Kind(0.5, 1.2, 2.5, 8.0),
     "tree": Kind(0.5, 1.0, 1.8, 6.0),
 }
+KNOWN_CLASSES = frozenset(_KINDS)
 _USUAL_GSD = 0.3
 
 

@@ -5,14 +5,19 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from rsgeo.errors import DataError
 from rsgeo.files import split_layer
-from rsgeo.labels.annotations import is_voc, listed_images
-from rsgeo.labels.splits import split_named, split_of
+from rsgeo.labels.annotations import listed_images, may_hold_labels
+from rsgeo.labels.splits import (
+    is_one_of_several,
+    listed_splits,
+    split_in_name,
+    split_named,
+    split_of,
+)
 from rsgeo.raster import vectors
 from rsgeo.raster.inputs import RASTER_SUFFIXES
 
@@ -139,10 +144,13 @@ def _pair(
     candidates = [labels] if labels else _label_files(folder, suffixes)
     paired = _by_name(images, candidates)
     if labels or not paired:
-        listed = _in_listings(images, candidates)
+        listed = _in_listings(images, candidates, split)
         paired = _in_one_layer(images, candidates, bool(labels)) if listed is None else listed
         if not paired and not candidates:
-            paired = _in_listings(images, _files(folder.parent.iterdir(), (".json", ".csv"))) or {}
+            paired = (
+                _in_listings(images, _files(folder.parent.iterdir(), (".json", ".csv")), split)
+                or {}
+            )
             place = place.parent if paired and place.name == folder.name else place
         if left_out := [image.name for image in images if image not in paired]:
             log.warning("Left out of %s, for lack of labels: %s.", folder, _some_of(left_out))
@@ -156,7 +164,13 @@ def _pair(
             f"{len(unlabelled)} of the {len(images)} images in {folder} have no labels of the same "
             f"name, such as {unlabelled[0].name}. Add their labels, or move them away."
         )
-    return [Example(image, file, place, split) for image, file in paired.items()]
+    by_stem = listed_splits(place)
+
+    def split_for(image: Path, file: Path) -> str | None:
+        is_list = split_in_name(file) and not labels and listed_images(file)
+        return split or by_stem.get(image.stem) or (split_in_name(file) if is_list else None)
+
+    return [Example(image, file, place, split_for(image, file)) for image, file in paired.items()]
 
 
 def _some_of(names: list[str]) -> str:
@@ -171,22 +185,34 @@ def _by_name(images: list[Path], files: list[Path]) -> dict[Path, Path]:
     paired = {}
     for image in (image for image in images if _key(image) in by_key):
         paired[image], *others = by_key[_key(image)]
-        if others and len(others[0].parts) == len(paired[image].parts):
+        # DOTA has the same objects twice, as turned and as upright boxes.
+        rivals = [file for file in others if "labeltxt" not in str(file).lower()]
+        if rivals and len(rivals[0].parts) == len(paired[image].parts):
             raise DataError(
-                f"Both {paired[image]} and {others[0]} could be the labels of {image.name}. Move "
+                f"Both {paired[image]} and {rivals[0]} could be the labels of {image.name}. Move "
                 "away those that are not meant."
             )
     return paired
 
 
-def _in_listings(images: list[Path], files: list[Path]) -> dict[Path, Path] | None:
+def _in_listings(
+    images: list[Path], files: list[Path], split: str | None
+) -> dict[Path, Path] | None:
     """The images that COCO files or tables of boxes list; None if there is no such file."""
     listings = {file: listing for file in files if (listing := listed_images(file))}
     if not listings:
         return None
-    return {
-        image: file for file, listing in listings.items() for image in images if listing.of(image)
-    }
+    paired = {}
+    for image in images:
+        listed = [file for file, listing in listings.items() if listing.of(image)]
+        own = [file for file in listed if split and split_in_name(file) == split] or listed
+        if len(own) > 1:
+            raise DataError(
+                f"Both {own[0]} and {own[1]} list {image.name}. Name one with --labels."
+            )
+        if own:
+            paired[image] = own[0]
+    return paired
 
 
 def _in_one_layer(images: list[Path], files: list[Path], is_named: bool) -> dict[Path, Path]:
@@ -205,7 +231,8 @@ def _label_files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
         others = filter(_holds_labels, sorted(top.parent.iterdir()))
         beside += [other / folder.relative_to(top) for other in others]
     found = (file for other in dict.fromkeys(beside) for file in _files(other.rglob("*"), suffixes))
-    return [file for file in (*files, *found) if file.suffix.lower() != ".xml" or is_voc(file)]
+    lists = _files((top.parent / "annotations").glob("*"), (".json",)) if top else []
+    return list(filter(may_hold_labels, dict.fromkeys((*files, *found, *lists))))
 
 
 def _holds_labels(folder: Path) -> bool:
@@ -231,6 +258,12 @@ def _place_and_split(folder: Path, root: Path) -> tuple[Path, str | None]:
     top = root
     while top.name.lower() in _IMAGE_FOLDERS or split_named(top.name):
         top = top.parent
-    named, below = root.relative_to(top).parts, folder.relative_to(root).parts
-    names = takewhile(lambda name: name.lower() not in _IMAGE_FOLDERS, (*named, *below))
-    return top.joinpath(*(name for name in names if not split_named(name))), split_of(named, below)
+    top = next((up.parent for up in [top, *top.parents][:2] if is_one_of_several(up)), top)
+    above = [up for up in (root, *root.parents) if top in up.parents]
+    named = [up.name for up in above if split_named(up.name) != "test" or is_one_of_several(up)]
+    names = list(folder.relative_to(top).parts)
+    ends = [number for number, name in enumerate(names) if name.lower() in _IMAGE_FOLDERS]
+    place = top.joinpath(
+        *(name for name in names[: max(ends, default=None)] if not split_named(name))
+    )
+    return place, split_of(named, folder.relative_to(root).parts)

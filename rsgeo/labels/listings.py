@@ -34,9 +34,10 @@ class Listing:
 
     def _names_another(self, parts: tuple[str, ...], image: Path) -> bool:
         """Whether a file of the same name lies in the folder that the entry names."""
-        if len(parts) == 1 or image.parent.name == parts[-2]:
+        if image.parts[-len(parts) :] == parts or len(parts) > len(image.parents):
             return False
-        return (image.parents[1] / parts[-2] / image.name).exists()
+        named = image.parents[len(parts) - 1].joinpath(*parts)
+        return named.exists() and not named.samefile(image)
 
 
 def _shared_ending(one: tuple[str, ...], other: tuple[str, ...]) -> int:

@@ -22,7 +22,6 @@ from rsgeo.raster.validity import Validity
 _SAMPLE_SIDE = 2048
 _USUAL_IGNORE = 255
 _MOST_CLASSES = 16  # more values than this are the soft edges of one class, or numbered objects
-_MOST_COVERED = 0.9
 _LISTED = 8
 _VALUE = re.compile(r"(ignore=)?(\d+)(?:-(\d+))?|#([0-9a-f]{6})")
 
@@ -68,13 +67,13 @@ def mask_source(path: Path, image: Source, asked: str | None = None) -> Source:
         )
 
 
-def class_value(path: Path) -> str | None:
-    """The one exact value that marks the class in this mask, in words, if there is one."""
+def class_value(path: Path) -> tuple[str | None, float]:
+    """The exact value that marks the class in this mask, if one does, and the share it covers."""
     with opened(path) as dataset:
         meaning = _evident(path, dataset)[0]
-    if meaning.read_as == "brightness" or not meaning.ranges:
-        return None
-    return _in_words(meaning.ranges[0][0], meaning.read_as)
+        share = float(meaning.apply(_sample(dataset)).mean()) / 255
+    is_exact = meaning.ranges and meaning.read_as != "brightness"
+    return _in_words(meaning.ranges[0][0], meaning.read_as) if is_exact else None, share
 
 
 def _require_same_frame(path: Path, dataset: DatasetReader, image: Source) -> None:
@@ -92,8 +91,7 @@ def _require_same_frame(path: Path, dataset: DatasetReader, image: Source) -> No
 
 def _evident(path: Path, dataset: DatasetReader) -> tuple[MaskValues, float | None]:
     """Only 0 for background and one other value for the class can be read without being told."""
-    shape = (len(_indexes(dataset)), *(min(side, _SAMPLE_SIDE) for side in dataset.shape))
-    sample = dataset.read(_indexes(dataset), out_shape=shape)
+    sample = _sample(dataset)
     read_as: Literal["grey", "colour"] = "colour" if (sample != sample[0]).any() else "grey"
     values, counts = np.unique(_codes(sample, read_as), return_counts=True)
     # Masks are often saved with their background, or their class, declared as nodata.
@@ -103,15 +101,11 @@ def _evident(path: Path, dataset: DatasetReader) -> tuple[MaskValues, float | No
     marks = values[is_marked].tolist()
     meaning = None
     if dataset.driver == "JPEG" or len(marks) > _MOST_CLASSES:
-        brightness = sample.max(axis=0)
-        lit = brightness[brightness > 50]
-        is_soft = np.mean(lit > 200) > 0.35 if lit.size else dataset.driver == "JPEG"
-        if is_soft and brightness.max() <= 255:
+        if _is_one_soft_class(sample, dataset.driver == "JPEG"):
             meaning = MaskValues(ranges=((128, 255),), read_as="brightness")
     elif len(marks) <= 1:
         meaning = MaskValues(ranges=tuple((m, m) for m in marks), read_as=read_as)
-    # With a white background, it is the black that marks the class.
-    if meaning and (len(values) == 1 or meaning.apply(sample).mean() < 255 * _MOST_COVERED):
+    if meaning:
         return meaning, ignored
     common = np.argsort(-counts)[:_LISTED]
     found = [f"{_in_words(values[n], read_as)} ({counts[n] / counts.sum():.0%})" for n in common]
@@ -124,7 +118,9 @@ def _evident(path: Path, dataset: DatasetReader) -> tuple[MaskValues, float | No
 def _parsed(text: str, dataset: DatasetReader) -> tuple[MaskValues, float | None]:
     ranges, ignored = [], dataset.nodata or _USUAL_IGNORE
     words = re.sub(r"\s", "", text.lower()).split(",")
-    if dataset.count >= 3 and len(words) == 3 and all(w.isdigit() and int(w) < 256 for w in words):
+    numbers = [int(word) for word in words if word.isdigit()]
+    is_triple = dataset.count >= 3 and len(words) == len(numbers) == 3
+    if is_triple and _MOST_CLASSES < max(numbers) < 256:
         words = ["#" + bytes(map(int, words)).hex()]
     for word in words:
         if not (match := _VALUE.fullmatch(word)):
@@ -139,15 +135,45 @@ def _parsed(text: str, dataset: DatasetReader) -> tuple[MaskValues, float | None
             ranges.append((int(match[4], 16),) * 2)
         else:
             ranges.append((int(match[2]), int(match[3] or match[2])))
-    if "#" in "".join(words):
+    is_colour = "#" in "".join(words)
+    if not ranges or (is_colour and dataset.driver == "JPEG"):
+        raise DataError(
+            f"--mask-values {text} names no value that {dataset.name} can hold exactly."
+        )
+    if not is_colour and ((sample := _sample(dataset)) != sample[0]).any():
+        raise DataError(f"{dataset.name} has colours. Give --mask-values one such as #ff0000.")
+    if is_colour:
         return MaskValues(ranges=tuple(ranges), read_as="colour"), None
     # If black marks the class, then white is the background.
     is_class = any(low <= ignored <= high or (low, ignored) == (0, 255) for low, high in ranges)
     return MaskValues(ranges=tuple(ranges)), None if is_class else ignored
 
 
+def _is_one_soft_class(sample: Array, is_jpeg: bool) -> bool:
+    """Whether its many values are only the blurred edges of one bright colour on black."""
+    brightness = sample.max(axis=0)
+    lit = sample[:, brightness > 50]
+    if not lit.size or brightness.max() > 255:
+        return not brightness.any()
+    hues = np.unique(np.packbits(lit > lit.max(axis=0) / 2, axis=0), return_counts=True)[1]
+    has_dim_classes = not is_jpeg and np.count_nonzero(brightness) > 2 * lit.shape[1]
+    is_bright = np.mean(lit.max(axis=0) > 200) > 0.35
+    return bool(is_bright and hues.max() > 0.9 * hues.sum() and not has_dim_classes)
+
+
+def _sample(dataset: DatasetReader, indexes: tuple[int, ...] | None = None) -> Array:
+    indexes = indexes or _indexes(dataset)
+    shape = (len(indexes), *(min(side, _SAMPLE_SIDE) for side in dataset.shape))
+    return dataset.read(indexes, out_shape=shape)
+
+
 def _indexes(dataset: DatasetReader) -> tuple[int, ...]:
-    return (1, 2, 3) if dataset.count >= 3 else (1,)
+    colours = (1, 2, 3) if dataset.count >= 3 else (1,)
+    if dataset.count in (2, 4):  # painted on a clear layer, the class may show in alpha alone
+        is_plain = not np.ptp(_sample(dataset, colours), axis=(1, 2)).any()
+        if is_plain and np.ptp(_sample(dataset, (dataset.count,))):
+            return (dataset.count,)
+    return colours
 
 
 def _codes(values: Array, read_as: str) -> Array:

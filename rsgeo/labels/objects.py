@@ -83,12 +83,14 @@ class ObjectLabels:
             )
 
     def open(self, example: Example) -> Source:
-        annotations = read_annotations(example.labels, example.image)
+        annotations = read_annotations(example.labels, example.image, self._options.class_field)
         return self._options.open(example.image, annotations.gsd if annotations else None)
 
     def read(self, example: Example, source: Source, grid: Grid, classes: list[str]) -> Objects:
         unsure, is_layer = np.empty(0, object), False
-        if annotations := read_annotations(example.labels, example.image):
+        if annotations := read_annotations(
+            example.labels, example.image, self._options.class_field
+        ):
             size = (source.width, source.height)
             pixels = stored_pixels(
                 annotations.centres, annotations.frame, example.image, size, example.labels
@@ -114,7 +116,9 @@ class ObjectLabels:
 
     def _names(self, example: Example) -> Counter[str]:
         """A mask's objects are only counted once it is read."""
-        if annotations := read_annotations(example.labels, example.image):
+        if annotations := read_annotations(
+            example.labels, example.image, self._options.class_field
+        ):
             names = Counter(dict.fromkeys(annotations.declared, 0))
             names.update(annotations.names)
         elif is_vector(example.labels):

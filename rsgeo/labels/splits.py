@@ -2,14 +2,39 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 SPLITS = ("train", "val", "test")
-_SPLIT_FOLDER = re.compile(r"(train|val|test)(?:id|idation|ing|_data|_?set|\d{4})?")
+_ENDINGS = r"(?:id|idation|ing)?(?:[ _-]?(?:data|set|images?|dev|\d+)|[ _-][a-z])?"
+_SPLIT_FOLDER = re.compile(r"(train|val|test|hold-?out)" + _ENDINGS)
 
 
 def split_named(text: str) -> str | None:
     match = _SPLIT_FOLDER.fullmatch(text.strip().lower())
-    return match[1] if match else None
+    return match and (match[1] if match[1] in SPLITS else "test")
+
+
+def split_in_name(file: Path) -> str | None:
+    """Of a list such as instances_val2017.json."""
+    return split_of((), re.split(r"[\W_]+", file.stem))
+
+
+def is_one_of_several(folder: Path) -> bool:
+    """Whether it is a split with another beside it, and no mere working folder called test."""
+    split = split_named(folder.name)
+    beside = (split_named(other.name) for other in folder.parent.iterdir()) if split else ()
+    return any(other not in (None, split) for other in beside)
+
+
+def listed_splits(place: Path) -> dict[str, str]:
+    """Each image's split by its stem, from Pascal VOC's lists."""
+    lists = {split: place / "ImageSets" / "Main" / f"{split}.txt" for split in SPLITS}
+    return {
+        stem: split
+        for split, file in lists.items()
+        if file.is_file()
+        for stem in file.read_text("utf-8-sig").split()
+    }
 
 
 def split_of(named: Iterable[str], below: Iterable[str]) -> str | None:

@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from rsgeo.errors import DataError
-from rsgeo.labels.examples import Example
+from rsgeo.labels.examples import Example, is_vector
 from rsgeo.labels.masks import class_value
 from rsgeo.labels.options import DataOptions
 from rsgeo.labels.splits import SPLITS
@@ -14,6 +16,7 @@ from rsgeo.raster.inputs import RASTER_SUFFIXES
 
 log = logging.getLogger(__name__)
 
+_MOST_COVERED = 0.75
 _MASKS_COMPARED = 200  # in each place
 
 
@@ -21,11 +24,12 @@ def summarise(
     images: Mapping[str | None, Collection[Path]],
     counts: Mapping[str | None, Counter[str]],
     kept: Collection[str],
+    unit: str = "image",
 ) -> None:
     """A line for each split: its images, and its labels by class."""
     for split in (split for split in (None, *SPLITS) if images.get(split)):
         number, labels = len(images[split]), sorted(counts.get(split, {}).items())
-        line = f"Read {number:,} {split + ' ' if split else ''}image{'s' * (number != 1)}"
+        line = f"Read {number:,} {split + ' ' if split else ''}{unit}{'s' * (number != 1)}"
         for lead, is_kept in ((", with", True), ("; left out", False)):
             some = [f"{n:,} {name}" for name, n in labels if n and (name in kept) == is_kept]
             line += f"{lead} {', '.join(some)}" * bool(some)
@@ -49,6 +53,9 @@ def review(
         _require_one_value(files[:: 1 + len(files) // _MASKS_COMPARED])
     if options.mask_values and not masks:
         log.warning("--mask-values has no effect, since no label is a mask.")
+    tables = (each.labels for each in examples if is_vector(each.labels))
+    if options.class_field and not next(tables, None):
+        log.warning("--class-field has no effect, since no label is in a layer or a table.")
     folders = {part for example in examples for part in example.image.parts}
     for folder in sorted(set(options.gsd) - folders - {""}):
         log.warning("--gsd %s=... has no effect, since no image lies in such a folder.", folder)
@@ -56,7 +63,13 @@ def review(
 
 def _require_one_value(masks: Sequence[Path]) -> None:
     """Each mask of a set with several classes may happen to show only one."""
-    found = {value: mask for mask in masks if (value := class_value(mask))}
+    values, shares = zip(*map(class_value, masks), strict=True)
+    if np.median(shares) > _MOST_COVERED:
+        raise DataError(
+            f"What is not 0 covers {np.median(shares):.0%} of the masks in {masks[0].parent}, so 0 "
+            "may be the class. Name the class's value with --mask-values."
+        )
+    found = {value: mask for value, mask in zip(values, masks, strict=True) if value}
     if len(found) > 1:
         examples = ", ".join(f"{value} in {mask.name}" for value, mask in sorted(found.items()))
         raise DataError(

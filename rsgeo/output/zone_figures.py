@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import shapely
 
+from rsgeo.arrays import Array
 from rsgeo.output.record import read_record
 from rsgeo.raster.vectors import read_layer
 
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 OWNERS_KEY = "rsgeo_figures"
-_SLACK = 1e-4  # of the zones' extent, for a trip through another CRS
+FIELDS_KEY = "rsgeo_fields"
+_SLACK = 1e-3  # of a zone's size, for a trip through another CRS
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,13 @@ class StoredZones:
         if len(zones) != len(self.frame):
             return False
         placed = zones.to_crs(self.frame.crs) if zones.crs and self.frame.crs else zones
-        own, other = (shapely.bounds(np.asarray(each.geometry)) for each in (self.frame, placed))
-        slack = _SLACK * np.nanmax(np.nanmax(own, axis=0) - np.nanmin(own, axis=0)[[0, 1, 0, 1]])
-        return bool(np.allclose(own, other, rtol=0, atol=slack, equal_nan=True))
+        own, other = (_measures(np.asarray(each.geometry)) for each in (self.frame, placed))
+        return bool(np.allclose(own, other, rtol=0, atol=_SLACK * own[:, -1:], equal_nan=True))
+
+    def has_added_fields(self) -> bool:
+        """Whether the user has given it fields since rsgeo wrote it."""
+        written = json.loads(self.record.get(FIELDS_KEY, "null")) or self.frame.columns
+        return bool({*self.frame.columns} - {*written, self.frame.geometry.name, "fid"})
 
     def joined(
         self, task: str, zones: "GeoDataFrame", figures: list[str]
@@ -68,3 +74,9 @@ class StoredZones:
             owned.append(f"{column}_{task}" if is_taken else column)
             frame[owned[-1]] = zones[column]
         return frame, self.others(task) | {task: owned}
+
+
+def _measures(zones: Array) -> Array:
+    """Each one's bounds, outline and size, all as lengths."""
+    sizes = np.nan_to_num(np.sqrt(shapely.area(zones)))
+    return np.column_stack([shapely.bounds(zones), shapely.length(zones), sizes])

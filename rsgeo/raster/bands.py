@@ -12,13 +12,19 @@ from rsgeo.arrays import Array
 from rsgeo.errors import RasterError
 
 _COLOURS = ("red", "green", "blue")
-# The first that matches counts. Sentinel-2 alone writes its band numbers with a zero.
+# The first that matches counts.
 _BAND_NAMES = {
-    "invisible": r"\b(n?ir|swir|tir|(near ?)?infra ?red|red ?edge|coastal|deep blue|ndvi|b 08)\b",
-    "red": r"\b(red|b 04)\b|^(band )?r$",
-    "green": r"\b(green|b 03)\b(?! i$)|^(band )?g$",
-    "blue": r"\b(blue|b 02)\b|^(band )?b$",
+    "invisible": r"\b(n?ir|swir|tir|(near ?)?infra ?red|red ?edge|coastal|deep blue|ndvi)\b",
+    "red": r"\bred\b|^r$",
+    "green": r"\bgreen\b(?! i$)|^g$",
+    "blue": r"\bblue\b|^b$",
 }
+_NANOMETRES = {"blue": (455, 510), "green": (540, 590), "red": (620, 690), "invisible": (690, 9999)}
+_NUMBERED = {
+    2: "blue",
+    3: "green",
+    4: "red",
+}  # Sentinel-2 and Landsat 8; with a B1 it may be others
 _USUAL_ANSWERS = {
     4: "1,2,3 for NAIP and most aerial cameras, 3,2,1 for most four-band satellites",
     5: "3,2,1 for MicaSense and RapidEye",
@@ -57,9 +63,9 @@ def _checked(dataset: DatasetReader, asked: Sequence[int]) -> tuple[int, ...]:
 
 def _from_tags(dataset: DatasetReader) -> tuple[int, ...]:
     tags = [tag.name for tag in dataset.colorinterp]
-    described = [_band_named(text or "") for text in dataset.descriptions]
+    described = _bands_named([text or "" for text in dataset.descriptions])
     # Descriptions come first: someone wrote them, while GDAL tags any three bytes as RGB.
-    for names in (described, [_band_named(tag) for tag in tags]):
+    for names in (described, _bands_named(tags)):
         if all(colour in names for colour in _COLOURS):
             return tuple(names.index(colour) + 1 for colour in _COLOURS)
         if dataset.count > 1 and any(names[:3]) and not _agrees_with_rgb(names):
@@ -74,10 +80,24 @@ def _from_tags(dataset: DatasetReader) -> tuple[int, ...]:
     )
 
 
-def _band_named(text: str) -> str | None:
-    """A colour, or "invisible", from a description such as "Band 3 - Red (630-690 nm)"."""
-    words = " ".join(re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))
-    return next((name for name, pattern in _BAND_NAMES.items() if re.search(pattern, words)), None)
+def _bands_named(texts: Sequence[str]) -> list[str | None]:
+    """A colour, or "invisible", for each description such as "Band 3 - Red (630-690 nm)"."""
+    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:band)", " ", text).lower() for text in texts)
+    words = [re.findall(r"[a-z]+|\d+", text) for text in spaced]
+    numbers = [int(each[-1]) for each in words if each[-2:-1] == ["b"] and each[-1].isdigit()]
+    if len(numbers) == len(texts) and (1 not in numbers or "02" in words[1 % len(words)]):
+        return [_NUMBERED.get(number, "invisible") for number in numbers]
+    # What every band is called, such as "coastal_2021", says nothing of any one.
+    common = set(words[0]).intersection(*words[1:]) - {"nm"}
+    return [_band_named(" ".join(word for word in each if word not in common)) for each in words]
+
+
+def _band_named(words: str) -> str | None:
+    named = (name for name, pattern in _BAND_NAMES.items() if re.search(pattern, words))
+    lengths = re.findall(r"\b(\d{3,4})\b(?=[\d ]*nm\b)", words)
+    middle = np.mean([*map(int, lengths)]) if lengths else 0
+    measured = (name for name, (low, high) in _NANOMETRES.items() if low <= middle < high)
+    return next(named, None) or next(measured, None)
 
 
 def _agrees_with_rgb(names: Sequence[str | None]) -> bool:

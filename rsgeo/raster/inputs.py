@@ -16,6 +16,7 @@ from rsgeo.redaction import without_secrets
 Inputs: TypeAlias = RasterInput | Sequence[RasterInput]
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2", ".vrt", ".img")
+_WORLD_FILES = (".jgw", ".pgw", ".wld", ".aux.xml")
 _PICTURES = (".jpg", ".jpeg", ".png")
 LIST_SUFFIXES = (".txt", ".lst", ".list")
 MAX_INPUTS = 1_000_000
@@ -87,9 +88,15 @@ def _expanded(name: str) -> list[str]:
 
 def _zipped(path: Path) -> list[str]:
     with zipfile.ZipFile(path) as archive:
-        members = _rasters_among(map(Path, archive.namelist()))
+        names = list(map(Path, archive.namelist()))
+    members = _rasters_among(names)
+    placed = {name.name.split(".")[0] for name in names if name.name.lower().endswith(_WORLD_FILES)}
     # A product's archive often holds a thumbnail beside the imagery.
-    members = [each for each in members if each.suffix.lower() not in _PICTURES] or members
+    members = [
+        each
+        for each in members
+        if each.suffix.lower() not in _PICTURES or each.name.split(".")[0] in placed
+    ] or members
     if not members:
         raise RasterError(f"Found no rasters in {path}.")
     return [f"/vsizip/{path.absolute().as_posix()}/{member.as_posix()}" for member in members]

@@ -1,5 +1,6 @@
 """Reading a layer so that its fields can be written back unchanged."""
 
+import json
 import re
 import zipfile
 from collections.abc import Mapping
@@ -14,6 +15,15 @@ if TYPE_CHECKING:
 
 _ZIPPED_LAYERS = re.compile(
     r"(?!__MACOSX)(.*?\.(?:shp|kml|gpkg|geojson|gdb))(?:/|$)", re.IGNORECASE
+)
+_NEED_ARROW = (
+    "OFTDate",
+    "OFTTime",
+    "OFTBinary",
+    "OFTIntegerList",
+    "OFTInteger64List",
+    "OFTRealList",
+    "OFTStringList",
 )
 _ROW_NUMBERS = "rsgeo_row"  # the QGIS plugin's exports have this key, which is not the user's
 
@@ -30,20 +40,26 @@ def gdal_path(path: Path) -> str:
 
 def read_features(path: Path, layer: str, declared: Mapping[str, Any]) -> "GeoDataFrame":
     """A key becomes the first field, and `attrs["key"]` names it."""
-    from pyogrio import read_dataframe
+    from pyogrio import read_arrow, read_dataframe
 
-    frame = read_dataframe(
-        gdal_path(path),
-        layer=layer,
-        on_invalid="fix",
-        fid_as_index=True,
-        use_arrow=True,
-        arrow_to_pandas_kwargs={"types_mapper": _exact_type},
-    )
+    frame = read_dataframe(gdal_path(path), layer=layer, on_invalid="fix", fid_as_index=True)
+    kinds = zip(declared["fields"], declared["ogr_types"], declared["ogr_subtypes"], strict=True)
+    inexact = []
+    for name, kind, subtype in kinds:
+        if subtype == "OFSTJSON":
+            frame[name] = [_as_json(value) for value in frame[name]]
+        elif kind in _NEED_ARROW or (kind.startswith("OFTInteger") and frame[name].isna().any()):
+            inexact.append(name)
+    if inexact:  # Arrow reads these exactly, but neither curves nor old encodings of text
+        table = read_arrow(gdal_path(path), layer=layer, columns=inexact, read_geometry=False)[1]
+        for name, column in table.to_pandas(types_mapper=_exact_type).items():
+            frame[name] = column.array
     ids, frame = frame.index.to_numpy(np.int64), frame.reset_index(drop=True)
     is_geojson, key = declared["driver"] == "GeoJSON", declared["fid_column"]
     # Plain row numbers come back by themselves.
     is_plain = key in ("", "fid") and np.array_equal(ids, np.arange(len(ids)) + (not is_geojson))
+    if is_geojson and (key or "id") in frame and not np.array_equal(frame[key or "id"], ids):
+        key = "feature_id"
     key = key or "id" * is_geojson
     if key and key != _ROW_NUMBERS and not is_plain:
         if key not in frame:
@@ -57,9 +73,14 @@ def read_geoparquet(path: Path) -> "GeoDataFrame":
     from geopandas import read_parquet
 
     frame = read_parquet(path, to_pandas_kwargs={"types_mapper": _exact_type})
-    is_named = any(name and name not in frame for name in frame.index.names)
+    is_key = any(frame.index.names) or frame.index.dtype.kind not in "iu"
+    is_named = is_key and not set(frame.index.names) & set(frame.columns)
     frame.attrs = {}
     return _with_plain_numbers(frame.reset_index(drop=not is_named))
+
+
+def _as_json(value: object) -> object:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
 def _exact_type(kind: "pyarrow.DataType") -> Any:
@@ -67,7 +88,15 @@ def _exact_type(kind: "pyarrow.DataType") -> Any:
     from pandas import ArrowDtype
     from pyarrow import types
 
-    tests = (types.is_integer, types.is_boolean, types.is_date, types.is_time, types.is_nested)
+    tests = (
+        types.is_integer,
+        types.is_boolean,
+        types.is_date,
+        types.is_time,
+        types.is_nested,
+        types.is_binary,
+        types.is_decimal,
+    )
     return ArrowDtype(kind) if any(test(kind) for test in tests) else None
 
 

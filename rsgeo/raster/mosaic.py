@@ -4,18 +4,21 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from affine import Affine
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
+from rasterio.io import DatasetReader
 
+from rsgeo.arrays import Array
 from rsgeo.errors import RasterError
 from rsgeo.raster.georeference import check_proj, reproject_points, same_side, transform_points
 from rsgeo.raster.inputs import Inputs, expand_inputs
 from rsgeo.raster.land import CELL
-from rsgeo.raster.opening import opened
+from rsgeo.raster.opening import RasterInput, with_dataset
 from rsgeo.raster.options import ReadOptions
 from rsgeo.raster.overlaps import require_one_picture
 from rsgeo.raster.source import Header, Source, open_source, read_header, surveyed
@@ -49,8 +52,9 @@ class Mosaic(Header):
 
     def open_tile(self, number: int) -> Source:
         tile = self.tiles[number]
-        with opened(tile.origin) as dataset:
-            return surveyed(tile, dataset, self.stretches[_kind(tile)])
+        return with_dataset(
+            tile.origin, partial(surveyed, tile, stretch=self.stretches[_kind(tile)])
+        )
 
 
 Imagery: TypeAlias = Source | Mosaic
@@ -71,17 +75,20 @@ def open_imagery(inputs: Inputs, aoi: AoiInput | None = None, **options: Any) ->
     tiles: list[Header] = []
     shared_crs: dict[str, CRS] = {}
     for raster in rasters:
-        with opened(raster) as dataset:
-            if dataset.transform.is_identity or not (dataset.crs or asked.crs):
-                raise RasterError(
-                    _unplaced(dataset.name, has_coordinates=not dataset.transform.is_identity)
-                )
-            tile = read_header(raster, dataset, asked)
+        tile = with_dataset(raster, partial(_tile_header, raster, asked))
         place = tile.georeference  # a CRS object weighs more than all else in a header
         place = replace(place, crs=shared_crs.setdefault(str(place.crs), place.crs))
         tiles.append(replace(tile, georeference=place))
     tiles.sort(key=lambda tile: (_octave(tile, steps=4), tile.name))
     return _around(tiles)
+
+
+def _tile_header(raster: RasterInput, asked: ReadOptions, dataset: DatasetReader) -> Header:
+    if dataset.transform.is_identity or not (dataset.crs or asked.crs):
+        raise RasterError(
+            _unplaced(dataset.name, has_coordinates=not dataset.transform.is_identity)
+        )
+    return read_header(raster, dataset, asked)
 
 
 def _unplaced(name: str, has_coordinates: bool) -> str:
@@ -156,12 +163,17 @@ def _shared_stretch(tiles: Sequence[Header]) -> Stretch:
     area = sum(tiles[number].width * tiles[number].height for number in spread)
     samples = []
     for tile in (tiles[number] for number in spread):
-        with opened(tile.origin) as dataset:
-            if tile.asked.stretch or not needs_stretch(dataset, tile.bands):
-                return Stretch()
-            sample = stretch_sample(
-                dataset, tile.bands, find_validity(dataset, tile.bands, tile.asked.nodata)
-            )
+        sample = with_dataset(tile.origin, partial(_sample_of, tile))
+        if sample is None:
+            return Stretch()
         share = _SAMPLE_PIXELS / CELL**2 * tile.width * tile.height / area
         samples.append(sample[:, :: max(1, round(sample.shape[1] / share))])
     return fit_stretch(np.hstack(samples))
+
+
+def _sample_of(tile: Header, dataset: DatasetReader) -> Array | None:
+    if tile.asked.stretch or not needs_stretch(dataset, tile.bands):
+        return None
+    return stretch_sample(
+        dataset, tile.bands, find_validity(dataset, tile.bands, tile.asked.nodata)
+    )

@@ -1,8 +1,10 @@
 """Opening a dataset in GDAL, from a file or a URL."""
 
+import math
 import os
 import re
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,6 +35,7 @@ _CLOSED_FORMATS = {".ecw": "ECW", ".sid": "MrSID"}
 
 _filters = Lock()
 _REMOTE = re.compile(r"(https?|ftp|s3|gs|az)://|/vsi(curl|s3|gs|az|adls|oss|swift)")
+IN_A_ZIP = re.compile(r"/vsizip/(.*?\.(?:zip|kmz))/(.*)", re.IGNORECASE)
 _TIFF = re.compile(r"\.tiff?($|\?)", re.IGNORECASE)
 _SETTINGS = {
     "GDAL_CACHEMAX": CACHE_BYTES,
@@ -101,6 +104,18 @@ def reading(name: str) -> Iterator[None]:
         raise RasterError(f"{name} {cause}. GDAL says: {error.__cause__ or error}") from error
 
 
+def with_dataset(raster: RasterInput, use: Callable[[DatasetReader], Result]) -> Result:
+    """What `use` makes of the opened raster. For a URL it may be called again."""
+
+    def attempt() -> Result:
+        with opened(raster) as dataset:
+            return use(dataset)
+
+    return (
+        retried(attempt, os.fspath(raster)) if is_path(raster) and is_remote(raster) else attempt()
+    )
+
+
 def retried(read: Callable[[], Result], url: str) -> Result:
     """GDAL asks again after an error status, but not after a response that breaks off."""
     for _ in range(_ATTEMPTS - 1):
@@ -125,7 +140,7 @@ def exceeds_limits(dataset: DatasetReader) -> bool:
 
 def _require_whole(dataset: DatasetReader) -> None:
     """GDAL reads what is missing from a raw file as zeros."""
-    if dataset.driver not in _RAW_DRIVERS or not all(map(os.path.isfile, dataset.files)):
+    if dataset.driver not in _RAW_DRIVERS or is_remote(dataset.name):
         return
     header = dataset.tags(ns="ENVI")
     if header.get("file_compression") == "1" or "NBITS" in dataset.tags(1, ns="IMAGE_STRUCTURE"):
@@ -133,13 +148,20 @@ def _require_whole(dataset: DatasetReader) -> None:
     needed = (
         dataset.width * dataset.height * sum(np.dtype(kind).itemsize for kind in dataset.dtypes)
     )
-    files = (Path(file) for file in dataset.files if not file.endswith((".ovr", ".aux.xml")))
-    size = max(file.stat().st_size for file in files) - int(header.get("header_offset", 0))
+    files = (file for file in dataset.files if not file.endswith((".ovr", ".aux.xml")))
+    size = max(map(_size_of, files)) - int(header.get("header_offset", 0))
     if size < needed:
         raise RasterError(
             f"{dataset.name} is truncated: it holds {size / needed:.0%} of its pixels. Copy or "
             "export it again."
         )
+
+
+def _size_of(file: str) -> float:
+    if inside := IN_A_ZIP.fullmatch(file):
+        with zipfile.ZipFile(inside[1]) as archive:
+            return archive.getinfo(inside[2]).file_size
+    return Path(file).stat().st_size if Path(file).is_file() else math.inf
 
 
 def _require_within_limits(dataset: DatasetReader) -> None:

@@ -18,8 +18,10 @@ from rsgeo.raster.validity import read_valid
 
 _MOSTLY, _NEARLY_ALL = 0.5, 0.9  # of the smaller raster
 _MOST_COMPARED = 12
-_SIDE = 64
-_SAME_PICTURE = 0.95
+_PATCH_SHARE = 0.25
+_SIDE = 24  # coarse enough for a shift of a few metres
+# Correlations. A twin, of one size and extent, would add nothing unless it is another picture.
+_SAME_PICTURE, _SAME_GROUND = 0.85, 0.35
 
 
 def require_one_picture(tiles: Sequence[Header], bounds: Array) -> None:
@@ -30,15 +32,14 @@ def require_one_picture(tiles: Sequence[Header], bounds: Array) -> None:
     ones, others = ones[ones != others], others[ones != others]
     shared = shapely.intersection(boxes[ones], boxes[others])
     shares = shapely.area(shared) / shapely.area(boxes[ones])
-    compared = 0
-    for pair in np.flatnonzero(shares > _MOSTLY):
+    for number, pair in enumerate(np.flatnonzero(shares > _MOSTLY)):
         one, other = tiles[ones[pair]], tiles[others[pair]]
         is_alike = _is_colour(one) == _is_colour(other)
-        # A sharper picture is meant to lie over a coarser one.
-        is_twin = math.isclose(one.coarsest_pixel, other.coarsest_pixel, rel_tol=0.2)
-        if is_alike and is_twin and shares[pair] > _NEARLY_ALL and compared < _MOST_COMPARED:
-            compared += 1
-            is_alike = _show_the_same(one, other)
+        # A small, sharp survey is meant to lie over a wide picture, however old that is.
+        is_patch = boxes[ones[pair]].area < _PATCH_SHARE * boxes[others[pair]].area
+        if is_alike and not is_patch and number < _MOST_COMPARED:
+            is_twin = math.isclose(one.coarsest_pixel, other.coarsest_pixel, rel_tol=0.2)
+            is_alike = _show_the_same(one, other, is_twin and shares[pair] > _NEARLY_ALL)
         if not is_alike:
             raise RasterError(
                 f"{one.name} and {other.name} cover the same ground, but are not tiles of one "
@@ -50,7 +51,7 @@ def _is_colour(tile: Header) -> bool:
     return len(tile.bands.indexes) == 3 or tile.bands.palette is not None
 
 
-def _show_the_same(one: Header, other: Header) -> bool:
+def _show_the_same(one: Header, other: Header, is_twin: bool) -> bool:
     """Where both have imagery. Neighbours may share a frame, each with a collar over the other."""
     xs, ys = one.georeference.outline(one.width, one.height)
     own = _brightness(one, xs, ys)
@@ -58,11 +59,15 @@ def _show_the_same(one: Header, other: Header) -> bool:
         xs, ys = reproject_points(one.georeference.crs, other.georeference.crs, xs, ys)
     both = np.stack([own, _brightness(other, xs, ys)])
     both = both[:, np.isfinite(both).all(axis=0)]
-    if both.shape[1] < own.size * _MOSTLY or not both.std(axis=1).any():
+    if both.shape[1] < own.size * _PATCH_SHARE or not both.std(axis=1).any():
         return True
     # Single bands of one scene are correlated too, but each has a level of its own.
-    is_level = _is_colour(one) or math.isclose(*both.mean(axis=1), rel_tol=0.01)
-    return bool(is_level and both.std(axis=1).all() and np.corrcoef(both)[0, 1] > _SAME_PICTURE)
+    is_level = not is_twin or _is_colour(one) or math.isclose(*both.mean(axis=1), rel_tol=0.01)
+    return bool(
+        is_level
+        and both.std(axis=1).all()
+        and np.corrcoef(both)[0, 1] > (_SAME_PICTURE if is_twin else _SAME_GROUND)
+    )
 
 
 def _brightness(tile: Header, xs: Array, ys: Array) -> Array:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from rasterio.io import DatasetReader
 from rsgeo.errors import RasterError
 from rsgeo.raster.bands import Bands, choose_bands
 from rsgeo.raster.georeference import NOWHERE, Georeference, check_proj, locate
-from rsgeo.raster.opening import RasterInput, is_path, is_remote, opened, retried
+from rsgeo.raster.opening import IN_A_ZIP, RasterInput, is_path, is_remote, opened, with_dataset
 from rsgeo.raster.options import ReadOptions
 from rsgeo.raster.stretch import Stretch, fit_stretch
 from rsgeo.raster.survey import find_validity, looks_like_elevation, stretch_sample
@@ -21,8 +20,6 @@ from rsgeo.redaction import without_secrets
 
 _SIZE_SLACK = 1.1  # reprojecting a raster makes its pixels a little larger
 _LONGEST_SIDE = 1.5
-# Inner VRTs list files of their own, and opening a raw file shows whether it is whole.
-_OPENED_IN_A_VRT = (".vrt", ".img", ".bil", ".bip", ".bsq")
 
 
 @dataclass(frozen=True)
@@ -69,12 +66,9 @@ def open_source(raster: RasterInput, **options: Any) -> Source:
     """`options` are the fields of `ReadOptions`."""
     check_proj()
     asked = ReadOptions(**options)
-
-    def survey() -> Source:
-        with opened(raster) as dataset:
-            return surveyed(read_header(raster, dataset, asked), dataset)
-
-    return retried(survey, os.fspath(raster)) if is_path(raster) and is_remote(raster) else survey()
+    return with_dataset(
+        raster, lambda dataset: surveyed(read_header(raster, dataset, asked), dataset)
+    )
 
 
 def read_header(raster: RasterInput, dataset: DatasetReader, asked: ReadOptions) -> Header:
@@ -117,8 +111,15 @@ def surveyed(header: Header, dataset: DatasetReader, stretch: Stretch | None = N
     return Source(**known, validity=validity, stretch=stretch)
 
 
+def _needs_opening(file: str) -> bool:
+    """An inner VRT lists files of its own, and opening a raw file shows whether it is whole."""
+    path = Path(file)
+    has_header = any(map(os.path.isfile, (str(path.with_suffix(".hdr")), f"{file}.hdr")))
+    return path.suffix.lower() == ".vrt" or (has_header and path.suffix.lower() != ".hdr")
+
+
 def _archive_of(file: str) -> str:
-    inside = re.match(r"/vsizip/(.*?\.(?:zip|kmz))/", file, re.IGNORECASE)
+    inside = IN_A_ZIP.match(file)
     return inside[1] if inside else file
 
 
@@ -130,7 +131,7 @@ def _all_files(dataset: DatasetReader, above: tuple[str, ...] = ()) -> list[str]
     for file in dataset.files:
         without_secrets(file)
         if (
-            file.lower().endswith(_OPENED_IN_A_VRT)
+            _needs_opening(file)
             and dataset.driver == "VRT"
             and file not in above
             and not is_remote(file)

@@ -5,11 +5,12 @@ import re
 from contextlib import suppress
 from functools import partial
 
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from rsgeo.files import stamp
 from rsgeo.raster.mosaic import Imagery
-from rsgeo.raster.opening import RasterInput, is_path, opened, retried
+from rsgeo.raster.opening import RasterInput, is_path, with_dataset
 from rsgeo.raster.source import Header
 from rsgeo.redaction import without_secrets
 
@@ -25,7 +26,7 @@ def stamp_of(source: Imagery) -> str:
         [stamp(path) for path in source.files],
         [without_secrets(tile.name) for tile in remote],
         [
-            retried(partial(_remote_stamp, tile), tile.name)
+            with_dataset(tile.origin, partial(_remote_stamp, tile))
             for tile in remote[:: 1 + len(remote) // _MOST_ASKED]
         ],
         (source.width, source.height, source.georeference.transform),
@@ -33,13 +34,12 @@ def stamp_of(source: Imagery) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def _remote_stamp(tile: Header) -> object:
+def _remote_stamp(tile: Header, dataset: DatasetReader) -> object:
     """What its server says of it, where its last block lies, and a few of its pixels."""
-    with opened(tile.origin) as dataset:
-        rows, columns = dataset.block_shapes[0]
-        last = f"BLOCK_OFFSET_{(dataset.width - 1) // columns}_{(dataset.height - 1) // rows}"
-        corner = dataset.read(tile.bands.indexes, window=Window(0, 0, _SAMPLE_SIDE, _SAMPLE_SIDE))
-        return _http_headers(tile.origin), dataset.get_tag_item(last, "TIFF", 1), corner.tobytes()
+    rows, columns = dataset.block_shapes[0]
+    last = f"BLOCK_OFFSET_{(dataset.width - 1) // columns}_{(dataset.height - 1) // rows}"
+    corner = dataset.read(tile.bands.indexes, window=Window(0, 0, _SAMPLE_SIDE, _SAMPLE_SIDE))
+    return _http_headers(tile.origin), dataset.get_tag_item(last, "TIFF", 1), corner.tobytes()
 
 
 def _http_headers(origin: RasterInput) -> list[str | None]:

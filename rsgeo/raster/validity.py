@@ -15,7 +15,7 @@ from rsgeo.redaction import without_secrets
 
 _JPEG_NOISE = 3
 _MIN_COLLAR_PIXELS = 15
-_USUAL_FILLS = (0, -999, -9999, -10000, -32767, -99999, -999999, -(2**31))
+_USUAL_FILLS = (0, -999, -9999, -10000, -32767, -32768, -99999, -999999, -(2**31))
 _ABSURD = np.float32(1e20)
 
 
@@ -145,9 +145,9 @@ def _undeclared_fill(values: Array) -> Array:
         suspects = values[:, is_fill]
         is_usual = np.isin(suspects[0], _USUAL_FILLS) | (np.abs(suspects[0]) > _ABSURD)
         is_fill[is_fill] = is_usual & (suspects == suspects[0]).all(axis=0)
-    # Zero is also the deepest shadow.
-    is_zero = is_fill & (values[0] == 0)
-    return (is_fill & ~is_zero) | wide_areas(is_zero, _MIN_COLLAR_PIXELS)
+    # These two are also the deepest shadow.
+    is_black = is_fill & np.isin(values[0], (0, -32768))
+    return (is_fill & ~is_black) | wide_areas(is_black, _MIN_COLLAR_PIXELS)
 
 
 def wide_areas(mask: Array, width: int) -> Array:

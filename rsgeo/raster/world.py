@@ -8,6 +8,8 @@ import shapely
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
+from rsgeo.errors import DataError
+from rsgeo.raster.georeference import reproject_points, transform_points
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.opening import RasterInput, exceeds_limits, is_path, quietly
 from rsgeo.raster.vectors import Shapes
@@ -42,10 +44,12 @@ def part_around(raster: RasterInput, grid: Grid, area: Shapes) -> RasterInput:
     xs, ys = shapely.get_coordinates(area.geometries).T
     if not len(xs):
         return raster
-    columns, rows = grid.positions(xs, ys, area.crs)
+    if area.crs and area.crs != grid.crs:
+        xs, ys = reproject_points(area.crs, grid.crs, xs, ys)
+    columns, rows = transform_points(~grid.transform, xs, ys)
     left, top = (max(0, math.floor(axis.min()) - _MARGIN) for axis in (columns, rows))
     width = min(grid.width, math.ceil(columns.max()) + _MARGIN) - left
     height = min(grid.height, math.ceil(rows.max()) + _MARGIN) - top
     if min(width, height) <= 0:
-        return raster
+        raise DataError(f"--aoi misses {raster}. A bounding box is read in the raster's own CRS.")
     return f"vrt://{os.path.abspath(raster)}?srcwin={left},{top},{width},{height}"  # noqa: PTH100

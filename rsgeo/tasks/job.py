@@ -129,6 +129,7 @@ class Job:
         """
         if self._with_footprints:
             decode = partial(with_footprint, decode, self.grid.gsd)
+        decode = partial(_noting_imagery, decode)
         work = Work(self.reader, self.card, decode, halo_m)
         boxes, pieces = work.boxes(), dict[Box, Piece]()
         journal = watch.journal if len(boxes) > 1 else None
@@ -155,6 +156,13 @@ class Job:
                     journal.add(name, box, piece)
                 take(box, piece)
                 report(done * km2, total * km2)
+        if not any(piece["has_imagery"] for piece in pieces.values()):
+            where = " within the area of interest" * (self.aoi is not None)
+            log.warning(
+                "%s has no imagery%s: every pixel is empty.",
+                without_secrets(self.source.name),
+                where,
+            )
         return [pieces[box] for box in sorted(boxes, key=lambda box: (box.top, box.left))]
 
     def _block_identity(self, decode: Callable[[Block], Piece]) -> str:
@@ -181,6 +189,10 @@ class Job:
         return GeoDataFrame(
             fields, geometry=placed, crs=crs.to_wkt(version="WKT2_2019") if crs else None
         )
+
+
+def _noting_imagery(decode: Callable[[Block], Piece], block: Block) -> Piece:
+    return decode(block) | {"has_imagery": np.array(block.patch.valid.any())}
 
 
 def provenance(jobs: Sequence[Job], **settings: object) -> dict[str, str]:

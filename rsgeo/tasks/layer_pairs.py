@@ -8,6 +8,8 @@ from rsgeo.labels.options import DataOptions
 from rsgeo.raster.ground import metre_grid
 from rsgeo.raster.vectors import Shapes, read_aoi
 
+_FAR_M = 1000.0
+
 
 def in_metres(
     predicted: Shapes, truth: Shapes, options: DataOptions
@@ -20,4 +22,11 @@ def in_metres(
     area = (
         shapely.union_all(read_aoi(options.aoi, truth.crs).on_grid(grid)) if options.aoi else None
     )
-    return predicted.on_grid(grid), truth.on_grid(grid), area
+    guesses, truths = predicted.on_grid(grid), truth.on_grid(grid)
+    extents = [shapely.geometrycollections(each).envelope for each in (guesses, truths)]
+    if len(guesses) and not shapely.dwithin(extents[0], extents[1], _FAR_M):
+        raise DataError(
+            f"Nothing was scored, since {predicted.name} and {truth.name} lie on different ground. "
+            "Check their CRSs."
+        )
+    return guesses, truths, area

@@ -1,5 +1,6 @@
 """Cutting labelled imagery into chips, through the same reader as prediction."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -21,6 +22,8 @@ from rsgeo.raster.grid import Grid
 from rsgeo.training.hold_out import MIN_PIXELS, hold_out, kept_apart, trimmed
 from rsgeo.training.pack import UNLABELLED, Chip
 
+log = logging.getLogger(__name__)
+
 _MAX_CHIP = 768
 _MAX_WHOLE_CHIP = 2048
 _NEIGHBOURHOOD_M = 300.0
@@ -38,6 +41,8 @@ def cut_chips(
 ) -> Iterator[Chip]:
     """The train and val chips. Without a val split, some of the ground is held out."""
     used = for_training(examples)
+    if len(used) < len(examples):
+        log.info("Left out: %d test images.", len(examples) - len(used))
     pairs = _chips_of(used, cut)
     if not any(example.split == "val" for example in used):
         pairs = hold_out(pairs, used)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from rsgeo.engine.runtimes import Runtime
 from rsgeo.models.card import Card
 from rsgeo.models.file import RANGES_KEY, Model, read_note, write_model
-from rsgeo.nets.factory import adapt_network
+from rsgeo.nets.factory import Network, adapt_network
 from rsgeo.training.batches import typical_windows
 from rsgeo.training.credits import Credits
 from rsgeo.training.export import export_model
@@ -13,7 +15,13 @@ from rsgeo.training.history import History
 from rsgeo.training.pack import Pack
 from rsgeo.training.plan import Run
 from rsgeo.training.state import TrainingState
-from rsgeo.training.validation import runtime_for, score_places, score_row, tally_places
+from rsgeo.training.validation import (
+    LiveRuntime,
+    runtime_for,
+    score_places,
+    score_row,
+    tally_places,
+)
 
 Scores = dict[str, dict[str, float]]  # by place, and then by name
 
@@ -31,24 +39,35 @@ class Outcome:
 def finish(run: Run, state: TrainingState, pack: Pack, output: Path) -> Outcome:
     objective, parent, history = run.objective, run.parent, state.history
     card = Credits(state.network.body.credits * run.pretrained).given_to(run.card)
-    is_comparable = parent is not None and _have_same_network(parent.card, card)
     is_start = not history.kept["step"]
+
+    def tallied(runtime: Runtime, workers: int = run.threads) -> dict[str, list[Any]]:
+        return tally_places(pack, objective, runtime, workers)
+
+    def exported(network: Network) -> Model:
+        return export_model(network, card, output, typical_windows(pack, objective))
+
+    def starting_model(parent: Model) -> Model:
+        """As it is if it can be, since measuring its ranges again would change its answers."""
+        is_ready = _have_same_network(parent.card, card) and read_note(parent.graph(), RANGES_KEY)
+        return parent if is_ready else exported(adapt_network(parent, card))
+
     before: Scores = {}
-    if parent and is_comparable:
-        tallies = tally_places(pack, objective, runtime_for(parent, run.device), run.threads)
+    if parent and history.can_keep_start:
+        if _have_same_network(parent.card, card):
+            tallies = tallied(runtime_for(parent, run.device))
+        else:
+            tallies = tallied(LiveRuntime(adapt_network(parent, card).to(run.device).eval()), 1)
         before = score_places(tallies, objective, card)
-    if parent and is_comparable and is_start and read_note(parent.graph(), RANGES_KEY):
-        model: Model = parent  # measuring its ranges again would change its answers
-    else:
-        network = adapt_network(parent, card) if parent and is_start else state.kept
-        model = export_model(network or state.best, card, output, typical_windows(pack, objective))
-        tallies = tally_places(pack, objective, runtime_for(model, run.device), run.threads)
+    model = starting_model(parent) if parent and is_start else exported(state.kept or state.best)
+    if model is not parent or not before:
+        tallies = tallied(runtime_for(model, run.device))
     calibrated = replace(card, **objective.calibration(tallies))
     after = score_places(tallies, objective, calibrated)
-    if parent and before and not is_start and _mean(after) <= _mean(before):
-        model, is_start, calibrated, after = parent, True, card, before  # rounding undid the gain
-    elif is_start and before and _mean(after) <= _mean(before) + history.noise:
-        calibrated, after = card, before
+    # Rounding may undo a gain, and a new threshold alone must also be worth it.
+    if parent and before and _mean(after) <= _mean(before) + history.noise * is_start:
+        model = model if is_start else starting_model(parent)
+        is_start, calibrated, after = True, card, before
     is_unchanged = is_start and calibrated.thresholds == card.thresholds
     scores = {
         f"{place} val": {name: round(value, 4) for name, value in of_place.items()}

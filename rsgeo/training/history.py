@@ -18,6 +18,7 @@ class History:
     finished_at: int = 0  # the step at which an earlier, smaller budget ran out
     validation_data: str = ""  # a digest of what the scores below were measured on
     cases: float = math.inf  # how many objects, or the like, they were measured on
+    known_classes: list[str] = field(default_factory=list)  # those that the starting model finds
     can_keep_start: bool = True  # not if it has never seen one of the classes
     # One row per validation: step, minutes, loss, score, and the scores of each place.
     validations: list[dict[str, float]] = field(default_factory=list)

@@ -52,14 +52,24 @@ def hold_out(pairs: Pairs, examples: Sequence[Example]) -> Pairs:
     """Of many chips, every sixth, or every sixth scene. Of a few, a strip of each."""
     first = list(islice(pairs, _FEW_CHIPS))
     scenes = list(dict.fromkeys(map(_scene, examples)))
-    has_copies = _ONE_IN <= len(scenes) < len(examples)
-    held_out, with_targets = set(scenes[_ONE_IN // 2 :: _ONE_IN]), 0
+    has_copies = 2 < len(scenes) < len(examples)
+    held_out, with_targets = set(scenes[2::_ONE_IN]), 0
+    if len(scenes) <= 2 < len(examples) / 2 and first and first[0][1].to_degrees is None:
+        # Tiles of one scene may overlap, and neighbours by name are neighbours on the ground.
+        ordered = sorted((each.image for each in examples), key=_offsets)
+        last = set(ordered[-max(1, len(ordered) // _ONE_IN) :])
+        for example, chip in chain(first, pairs):
+            yield example, replace(chip, split="val") if example.image in last else chip
+        return
     for example, chip in chain(first, pairs):
         with_targets += chip.has_targets
         if has_copies and chip.to_degrees is None:
             yield example, replace(chip, split="val") if _scene(example) in held_out else chip
         elif chip.has_targets and (len(first) < _FEW_CHIPS or with_targets == 1):
-            yield from ((example, part) for part in _in_strips(chip))
+            parts = _in_strips(chip)
+            if len(parts) == 1 and with_targets % 3 == 2:  # too few labels to be cut
+                parts = [replace(chip, split="val")]
+            yield from ((example, part) for part in parts)
         else:
             is_sixth = chip.has_targets and with_targets % _ONE_IN == 0
             yield example, replace(chip, split="val") if is_sixth else chip
@@ -119,6 +129,10 @@ def _footprint(image: Path, options: DataOptions) -> shapely.Geometry:
         xs, ys = place.outline(dataset.width, dataset.height)
     degrees = reproject_points(place.crs, CRS.from_epsg(4326), xs.ravel(), ys.ravel())
     return shapely.multipoints(np.transpose(degrees)).convex_hull
+
+
+def _offsets(image: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", image.stem)]
 
 
 def _scene(example: Example) -> tuple[Path, str]:

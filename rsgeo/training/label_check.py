@@ -5,8 +5,8 @@ import logging
 import numpy as np
 
 from rsgeo.errors import DataError
-from rsgeo.training.objective import Objective
 from rsgeo.training.pack import Pack
+from rsgeo.training.plan import Run
 from rsgeo.training.validation import LiveRuntime, tally_places
 
 log = logging.getLogger(__name__)
@@ -34,21 +34,29 @@ def describe(pack: Pack) -> None:
         )
 
 
-def require_complete(pack: Pack, objective: Objective, start: LiveRuntime) -> None:
-    """Whatever is not labelled would be taught as absent."""
-    if not objective.known_classes:
-        return
+def check_against_start(run: Run, pack: Pack, start: LiveRuntime) -> list[str]:
+    """The classes that the starting model already finds, under whatever name.
+
+    Whatever is not labelled would be taught as absent, so labels that look incomplete are refused.
+    """
+    known = list(run.objective.known_classes)
     numbers = [number for number, entry in enumerate(pack.entries) if entry.labelled_pixels]
     some = numbers[:: 1 + len(numbers) // _CHECKED_CHIPS]
-    tallies = tally_places(pack, objective, start, numbers=some).values()
-    found = objective.completeness([tally for place in tallies for tally in place])
-    has_many_more = found.predicted > max(
-        _MOST_FOUND_PER_LABEL * found.true, found.true + _MIN_UNLABELLED
-    )
-    if found.true and has_many_more and found.recall >= _MIN_RECALL:
-        raise DataError(
-            f"The labels look incomplete: the starting model finds {found.recall:.0%} of them, and "
-            f"{found.predicted / found.true:.1f} times as much in all on the same ground. Label "
-            "everything within an area, however small. If its other finds are all wrong, add "
-            "--labels-complete."
-        )
+    tallies = tally_places(pack, run.objective, start, numbers=some).values()
+    for name, found in run.objective.completeness([t for place in tallies for t in place]).items():
+        if not found.true or found.recall < _MIN_RECALL:
+            continue
+        most = max(_MOST_FOUND_PER_LABEL * found.true, found.true + _MIN_UNLABELLED)
+        if found.predicted > most and not run.trusts_labels:
+            doubt = (
+                f"The labels of {name} look incomplete: the starting model finds "
+                f"{found.recall:.0%} of them, and {found.predicted / found.true:.1f} times as "
+                "much in all on the same ground. Label everything within an area, however small."
+            )
+            if name in known:
+                raise DataError(f"{doubt} If its other finds are all wrong, add --labels-complete.")
+            log.warning(
+                "%s Its other finds will be taught as not %s.", doubt, name
+            )  # one kind of tree
+        known += [name] * (name not in known)
+    return known

@@ -61,9 +61,9 @@ class Objective(nn.Module, ABC):
     def evidence(self, tallies: list[Any]) -> tuple[float, str]:
         """How many independent cases the scores rest on, and that in words."""
 
-    def completeness(self, tallies: list[Any]) -> Overlap:
-        """The model's finds against the labels, for tasks whose labels must mark everything."""
-        return Overlap()
+    def completeness(self, tallies: list[Any]) -> dict[str, Overlap]:
+        """Each class's finds against its labels, in tasks whose labels must mark everything."""
+        return {}
 
     def calibration(self, tallies: Mapping[str, list[Any]]) -> dict[str, Any]:
         """The fields of the card that are settled on the validation chips of all places."""

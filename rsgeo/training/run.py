@@ -17,7 +17,7 @@ from rsgeo.training.credits import Credits
 from rsgeo.training.curve import draw_curve
 from rsgeo.training.finish import Outcome, finish
 from rsgeo.training.history import History
-from rsgeo.training.label_check import describe, require_complete
+from rsgeo.training.label_check import check_against_start, describe
 from rsgeo.training.loop import fit, validate
 from rsgeo.training.pack import Chip, Pack, write_pack
 from rsgeo.training.plan import Run
@@ -54,15 +54,16 @@ def train(
             history = state.history
             with _open_pack(run.card, data, work) as pack:
                 describe(pack)
-                if not (history.step or run.trusts_labels):
-                    require_complete(pack, run.objective, LiveRuntime(state.average))
+                if run.parent and not history.step:
+                    history.known_classes = check_against_start(
+                        run, pack, LiveRuntime(state.average)
+                    )
+                    history.can_keep_start = len(history.known_classes) == len(run.card.classes)
+                run.objective.known_classes = history.known_classes
                 run.team.leaders()
                 if history.validation_data != pack.digest("val"):
                     history.validation_data, history.validations = pack.digest("val"), []
                 if run.parent and not history.step:
-                    history.can_keep_start = len(run.objective.known_classes) == len(
-                        run.card.classes
-                    )
                     validate(state, pack, None)  # so that the result is never worse than the parent
                 fit(state, pack, run.schedule, checkpoint, report, run.team, pool)
                 outcome = finish(run, state, pack, output)

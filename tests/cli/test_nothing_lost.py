@@ -143,3 +143,20 @@ def test_zones_that_could_not_be_written_back_are_refused_first(monkeypatch, fra
     monkeypatch.delattr("rsgeo.tasks.job.Job.run")
     frame.to_parquet("odd.parquet")
     assert cause in refusal(*ROADS, "-o", output, "--zones", "odd.parquet")
+
+
+def test_a_field_that_the_user_added_outlives_the_figures():
+    rsgeo(*ROADS, "-o", "out.gpkg", "--zones", "wards.gpkg")
+    with sqlite3.connect("out.gpkg") as database:
+        database.execute("ALTER TABLE zones ADD COLUMN notes TEXT DEFAULT 'seen'")
+    rsgeo(*ROADS, "-o", "out.gpkg", "--overwrite")
+    assert fields() == ["name", "notes"]
+
+
+def test_a_shapefile_in_an_old_encoding_is_read():
+    zones(name=["Zürich", "Genève"], people=geopandas.pd.array([5, None])).to_file(
+        "old.shp", encoding="latin1"
+    )
+    Path("old.cpg").unlink()
+    rsgeo(*ROADS, "-o", "out.gpkg", "--zones", "old.shp")
+    assert geopandas.read_file("out.gpkg", layer="zones").name.tolist() == ["Zürich", "Genève"]

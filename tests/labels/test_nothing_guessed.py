@@ -54,10 +54,9 @@ def counts(labels, **options):
         (np.where(ROAD, RED, BLUE), "#0000ff", "#ff0000"),
         (np.where(ROAD, BLUE, RED), "#ff0000", "0,0,255"),
         (np.where(ROAD, 200, TOP * 100), "100", "200"),
-        (np.where(ROAD, 0, 255), "255", "0"),
         (ROAD * np.arange(1, 201), "and more", "1-200"),
     ],
-    ids=["ignore", "colours", "blue", "greys", "inverted", "numbered"],
+    ids=["ignore", "colours", "blue", "greys", "numbered"],
 )
 def test_an_ambiguous_mask_is_refused_until_its_values_are_named(values, listed, asked):
     with pytest.raises(DataError, match=f"{listed}.*--mask-values"):
@@ -73,6 +72,14 @@ def test_an_ambiguous_mask_is_refused_until_its_values_are_named(values, listed,
 )
 def test_a_mask_with_one_class_needs_no_telling(values, dtype, name):
     road, known = read_mask(values, dtype=dtype, name=name)
+    assert np.array_equal(road, ROAD) and known.all()
+
+
+def test_black_on_white_is_refused_until_it_is_named():
+    write_picture("set/images/a.png", IMAGE)
+    write_picture("set/masks/a.png", ~ROAD * np.uint8(255))
+    assert "--mask-values" in refusal("eval", "roads", "set", "--gsd", 1)
+    road, known = read_mask(~ROAD * 255, "0")
     assert np.array_equal(road, ROAD) and known.all()
 
 
@@ -174,6 +181,7 @@ def test_a_category_without_a_name_is_a_message():
     [
         ("images/17/10/20.png", "labels/17/10/20.png", "data", None),
         ("test/cityA/images/a.png", "test/cityA/masks/a.png", "cityA", "test"),
+        ("images/A/Test set/images/a.png", "images/A/Test set/masks/a.png", "A", "test"),
         ("images/val/7/a.png", "masks/val/7/a.png", "data", "val"),
     ],
 )
@@ -186,6 +194,24 @@ def test_folders_pair_and_split_at_any_depth(image, mask, place, split):
         place,
         split,
     )
+
+
+def test_a_split_above_the_named_folder_counts_if_another_lies_beside_it():
+    for split in ("train", "test"):
+        for kind in ("images", "masks"):
+            write_picture(f"data/{split}/city/{kind}/a.png", IMAGE)
+    examples = find_examples([Path("data/train/city"), Path("data/test/city")])
+    assert [example.split for example in examples] == ["train", "test"]
+
+
+def test_each_split_takes_the_coco_file_of_its_name():
+    Path("set/annotations").mkdir(parents=True)
+    for split in ("train", "val"):
+        write_picture(f"set/images/{split}/1.png", IMAGE)
+        content = {"images": [{"id": 0, "file_name": "1.png"}], "annotations": [], "categories": []}
+        Path(f"set/annotations/instances_{split}.json").write_text(json.dumps(content))
+    examples = find_examples([Path("set")], of_objects=True)
+    assert [each.labels.stem for each in examples] == ["instances_train", "instances_val"]
 
 
 def test_a_named_file_is_used_though_its_folder_is_called_test():

@@ -61,7 +61,7 @@ def test_a_folder_a_glob_and_a_list_name_the_same_tiles():
 
 def test_tiles_of_one_kind_share_one_stretch():
     texture = np.random.default_rng(0).uniform(0.6, 1.4, (3, 90, 120))
-    brightening = np.linspace(200, 3000, 120) * texture
+    brightening = np.linspace(1200, 2400, 120) * texture
     whole = write_raster("a.tif", brightening.astype(np.uint16))
     mosaic = read(cut_into_tiles(whole, "tiles", 45))
     assert np.abs(mosaic.rgb.astype(int) - read(whole).rgb).max() <= 1

@@ -35,7 +35,17 @@ def stretched(values):
 @settings(max_examples=40)
 @given(
     st.sampled_from(
-        [(9000, 400), (4500, 150), (280, 5), (65535, 0), (4095, 0), (-5555, 0), (1, 0)]
+        [
+            (9000, 400),
+            (7000, 900),
+            (200, 20),
+            (4500, 150),
+            (280, 5),
+            (65535, 0),
+            (4095, 0),
+            (-5555, 0),
+            (1, 0),
+        ]
     ),
     st.integers(5, 1100),
     st.integers(0, 99),
@@ -44,6 +54,13 @@ def test_cloud_snow_sea_and_fill_leave_the_stretch_of_the_land_alone(cover, rows
     other = np.random.default_rng(seed).normal(*cover, (1, rows, 480)).repeat(3, axis=0)
     difference = stretched(np.concatenate([COUNTS, other], axis=1)) - stretched(COUNTS)
     assert np.abs(difference).mean() < 3
+
+
+@pytest.mark.parametrize("value", [-32768, -1e6, 65535])
+def test_stripes_of_fill_or_saturation_leave_the_stretch_alone(value):
+    striped = COUNTS.copy()
+    striped[:, ::12] = value
+    assert np.abs(stretched(striped) - stretched(COUNTS)).mean() < 3
 
 
 @pytest.mark.parametrize("fill", [-999, -9999, 0, -3.4e38])
@@ -101,6 +118,10 @@ def test_a_copy_and_neighbours_in_one_frame_are_a_mosaic():
         (("Blue (450-510 nm)", "Green band", "Band 3 - RED", "NIR"), (3, 2, 1)),
         (("B02", "B03", "B04", "B08"), (3, 2, 1)),
         (("RedEdge", "B", "G", "R"), (4, 3, 2)),
+        (("B2", "B3", "B4"), (3, 2, 1)),
+        (("blueband", "560 nm", "630-690 nm"), (3, 2, 1)),
+        (("coastal_2021_1", "coastal_2021_2", "coastal_2021_3"), (1, 2, 3)),
+        (("B8", "B4", "B3"), "--bands 2,3,3"),
         (("Band 1", "Band 2", "Band 3"), (1, 2, 3)),
         (("NIR", "Red", "Green"), "--bands 2,3,3"),
         (("green", "red", "near infrared"), "--bands 2,1,1"),

@@ -1,5 +1,6 @@
 """Scoring counting models, and point layers, against labels."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ from rsgeo.labels.classes import class_name, kind_of
 from rsgeo.labels.examples import Example
 from rsgeo.labels.objects import ObjectLabels
 from rsgeo.labels.options import DataOptions
+from rsgeo.labels.summary import summarise
 from rsgeo.metrics.overlap import Overlap
 from rsgeo.metrics.points import count_errors, point_overlap
 from rsgeo.tasks.count.find import find_objects
@@ -111,6 +113,9 @@ def score_layers(
         return xy if area is None else xy[shapely.intersects_xy(area, xy)]
 
     guess_classes, true_classes = named(guess_names), named(true_names)
+    summarise(
+        {None: [truth]}, {None: Counter(true_classes.tolist())}, asked or set(true_classes), "layer"
+    )
     if missing := [name for name in asked if name not in true_classes]:
         raise DataError(f"{truth} has no {missing[0]!r}. Map its classes with --rename OLD=NEW.")
     for name in asked or sorted(set(true_classes.tolist()) - {class_name(NO_CLASS)}):

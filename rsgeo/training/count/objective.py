@@ -107,9 +107,8 @@ class CountObjective(Objective):
         count = sum(len(tally.true) for tally in tallies)
         return count, f"{count:,} objects"
 
-    def completeness(self, tallies: list[Tally]) -> Overlap:
-        known = (self._overlap(tallies, name, self.card) for name in self.known_classes)
-        return max(known, key=lambda each: each.predicted - each.true, default=Overlap())
+    def completeness(self, tallies: list[Tally]) -> dict[str, Overlap]:
+        return {name: self._overlap(tallies, name, self.card) for name in self.card.classes}
 
     def calibration(self, tallies: Mapping[str, list[Tally]]) -> dict[str, Any]:
         """Thresholds that find much and count true, and gains that make the integrals agree."""

@@ -59,5 +59,6 @@ def adapted_card(card: Card, classes: Sequence[str], gsd: float | None = None) -
         sigma_m = max(kind.sigma_m, 2.5 * card.gsd)
         fresh = {"sigma_m": sigma_m, "density_gain": 1.0}
         settings[name] = card.class_settings.get(name, fresh)
-    thresholds = {name: card.thresholds.get(name, 0.4) for name in classes}
+    first = next(iter(card.thresholds.values()), 0.4)  # a new class starts as the first known one
+    thresholds = {name: card.thresholds.get(name, first) for name in classes}
     return replace(card, classes=list(classes), thresholds=thresholds, class_settings=settings)

@@ -68,10 +68,10 @@ class RoadObjective(Objective):
         metres = sum(tally.true_m for tally in tallies)
         return metres / _CASE_M, f"{metres:,.0f} m of road"
 
-    def completeness(self, tallies: list[RoadTally]) -> Overlap:
+    def completeness(self, tallies: list[RoadTally]) -> dict[str, Overlap]:
         scored = (tally.scored(self.card, self.card.thresholds["road"]) for tally in tallies)
         lines = sum((each.lines for each in scored), Overlap())
-        return Overlap(*(metres / _CASE_M for metres in astuple(lines)))
+        return {"road": Overlap(*(metres / _CASE_M for metres in astuple(lines)))}
 
     def calibration(self, tallies: Mapping[str, list[RoadTally]]) -> dict[str, Any]:
         return {"thresholds": {"road": best_threshold(tallies, self.card)}}
