@@ -23,11 +23,12 @@ MODELS = {  # the command, the imagery and the pixel size at which it needs no r
     "roads-fast": (["roads"], STREETS, 1.0),
     "vehicles-fast": (["count"], ROOFS, 0.25),
     "scenes-fast": (["classify"], STREETS, CELL_GSD),
+    "roads-best": (["roads"], STREETS, 1.0),
     "roads-dbswint": (["roads"], STREETS, 1.0),
     "count-swincounter": (["count"], ROOFS, 0.3),
     "scenes-stmsf": (["classify"], STREETS, CELL_GSD),
 }
-DEFAULTS, SWINS = list(MODELS)[:3], list(MODELS)[3:]
+FAST, LARGE = list(MODELS)[:3], list(MODELS)[3:]
 TRAINING_STEPS = 80
 
 
@@ -52,7 +53,7 @@ class Bench:
         """Seconds and peak MiB from file to layer; the better of two runs."""
         if (model, side) not in self._times:
             words = [*MODELS[model][0], self.raster(model, side), "--model", model]
-            runs = 2 if model in DEFAULTS else 1
+            runs = 2 if model in FAST else 1
             self._times[model, side] = min(self.predict(*words) for _ in range(runs))
         return self._times[model, side]
 
@@ -68,10 +69,12 @@ class Bench:
             words = [self.raster("roads-fast", self.side), path, "-q", "-o", f"{path}.geojson"]
             theirs = timed(self.geodeep_program, *words)[0]
             print(f"GeoDeep with {title}: {theirs:.1f} s, {theirs / ours:.1f} times {ours:.1f} s")
+        best = self.whole("roads-best", self.side)
+        print("roads-best: {:.1f} s, {:.0f} MiB".format(*best))
         return None
 
     def bare(self):
-        for model in DEFAULTS:
+        for model in FAST:
             seconds, peak = self.whole(model, self.side)
             speed = self.side**2 / 1e6 / seconds
             print(f"{model}: {seconds:.1f} s, {speed:.1f} MP/s, {peak:.0f} MiB")
@@ -84,8 +87,8 @@ class Bench:
                 )
 
     def loops(self):
-        """On a CPU, the Swin models alone, and on a quarter of the pixels: the loop is slow."""
-        models, side = (SWINS, self.side // 2) if self.device == "cpu" else (MODELS, self.side)
+        """On a CPU, the large models alone, and on a quarter of the pixels: the loop is slow."""
+        models, side = (LARGE, self.side // 2) if self.device == "cpu" else (MODELS, self.side)
         for model in models:
             ours, peak = self.whole(model, side)
             loop = apart(peers.window_loop_seconds, model, self.raster(model, side), self.device)
@@ -102,7 +105,7 @@ class Bench:
     def training(self):
         labels = TOWN.with_name("town_roads.geojson")
         for model, batch in (("roads-fast", (8, 288)), ("roads-dbswint", (8, 224))):
-            steps = TRAINING_STEPS // (1 if model in DEFAULTS else 4)
+            steps = TRAINING_STEPS // (1 if model in FAST else 4)
             words = ["train", "roads", TOWN, "--labels", labels, "--model", model, "--steps", steps]
             words += ["-o", self.folder / "my.onnx", "--overwrite", "--device", self.device]
             command = [sys.executable, "-m", "rsgeo", *map(str, words), "--json", "-q"]
@@ -115,7 +118,7 @@ class Bench:
         """Each way in and out, on a quarter of the pixels, against its task's plain run."""
         side, folder = self.side // 2, self.folder
         for model, extra, function in zip(
-            DEFAULTS,
+            FAST,
             ("--mask", "--density", "--explain"),
             ("extract_roads", "count_objects", "classify_scenes"),
             strict=True,
@@ -154,7 +157,7 @@ class Bench:
             print(f"eval roads, Massachusetts's test split: {seconds:.1f} s")
 
     def _written(self, task, raster):
-        self.predict(task, raster)
+        self.predict(task, raster, "--model", "fast")
         return self.folder / "out.gpkg"
 
 
