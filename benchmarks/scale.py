@@ -21,10 +21,10 @@ from timing import apart, run
 
 SIDES = (6_000, 19_500)
 CASES = {  # the file's layout, and the command
-    "roads": ("tiled", ["roads"]),
-    "roads --mask": ("tiled", ["roads", "--mask", "{}/side.tif"]),
-    "roads --preview": ("tiled", ["roads", "--preview", "{}/side.png"]),
-    "roads, striped": ("striped", ["roads"]),
+    "roads": ("tiled", ["roads", "--model", "fast"]),
+    "roads --mask": ("tiled", ["roads", "--model", "fast", "--mask", "{}/side.tif"]),
+    "roads --preview": ("tiled", ["roads", "--model", "fast", "--preview", "{}/side.png"]),
+    "roads, striped": ("striped", ["roads", "--model", "fast"]),
     "count --density": ("fine", ["count", "--class", "tree", "--density", "{}/side.tif"]),
 }
 
@@ -84,6 +84,7 @@ def phases(tile, count, folder):
     survey.road_layer = after("join", survey.road_layer)
     words = [
         "roads",
+        "--model=fast",
         folder / "tiles",
         "-o",
         folder / "all.gpkg",

@@ -1,6 +1,6 @@
 """`rsgeo train`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,8 +14,6 @@ from rsgeo.cli.training import (
     complete_option,
     run_training,
     shared_options,
-    teacher_option,
-    unlabelled_option,
 )
 from rsgeo.nets.layouts import BACKBONE_NAMES, LARGE_LAYOUTS, with_dino
 
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
     from rsgeo.labels.examples import Example
     from rsgeo.models.card import Card
     from rsgeo.models.file import Model
-    from rsgeo.training.pack import Chip
 
 _SWIN_DEPTHS = {"swin-t": [2, 2, 6], "swin-s": [2, 2, 18]}
 
@@ -37,8 +34,6 @@ def train() -> None:
 @shared_options
 @options.mask_values
 @complete_option
-@teacher_option
-@unlabelled_option
 @click.option(
     "--backbone",
     type=click.Choice(BACKBONE_NAMES),
@@ -91,15 +86,7 @@ def roads(
         review(for_training(examples), reading)
         chips = cut_chips(examples, partial(road_chips, card=card, options=reading), reading)
         inputs = _inputs(examples, given["aoi"])
-    unlabelled: Iterable[Chip] = ()
-    if request.unlabelled:
-        from rsgeo.labels.examples import find_unlabelled
-        from rsgeo.labels.options import DataOptions
-        from rsgeo.training.chips import unlabelled_chips
-
-        inputs += [image for root in request.unlabelled for image in find_unlabelled(root)]
-        unlabelled = unlabelled_chips(request.unlabelled, card, DataOptions(**given))
-    run_training(console, request, RoadObjective(card), parent, chips, inputs, unlabelled)
+    run_training(console, request, RoadObjective(card), parent, chips, inputs, given)
 
 
 @train.command()
@@ -194,7 +181,7 @@ def count(
         )
         inputs = _inputs(examples, given["aoi"])
     loss = (loss or "balanced-mse") if is_swin else "entropy-dice"
-    run_training(console, request, CountObjective(card, loss), parent, chips, inputs)
+    run_training(console, request, CountObjective(card, loss), parent, chips, inputs, given)
 
 
 @train.command()
@@ -202,7 +189,6 @@ def count(
 @options.labelled_scenes
 @options.rename
 @options.class_field
-@teacher_option
 @click.option("--architecture", type=click.Choice(["compact", "stmsf"]), help="[default: compact]")
 @click.option(
     "--pyramid", type=click.Choice(["sapn", "fpn", "none"]), help="STMSF's.  [default: sapn]"
@@ -268,7 +254,7 @@ def classify(
             [Path(reading.aoi or ""), *labels.files],
         )
     objective = SceneObjective(card, starts_small=architecture == "stmsf" and not request.teachers)
-    run_training(console, request, objective, parent, chips, inputs)
+    run_training(console, request, objective, parent, chips, inputs, given)
 
 
 def _network(architecture: str | None, backbone: str | None, model: str | None) -> str:

@@ -18,7 +18,6 @@ from rsgeo.extras import TRAINING_MODULES, require_torch
 from rsgeo.files import check_writable, stamp
 
 if TYPE_CHECKING:
-    from rsgeo.models.card import Card
     from rsgeo.models.file import Model
     from rsgeo.training.finish import Outcome
     from rsgeo.training.history import History
@@ -75,30 +74,30 @@ shared_options = options.together(
     click.option(
         "--non-commercial", is_flag=True, help="Mark that the data forbids commercial use."
     ),
+    click.option(
+        "--teacher",
+        "teachers",
+        metavar="NAME|PATH",
+        multiple=True,
+        help="Also learn this model's answers (distillation); may repeat.",
+    ),
+    click.option(
+        "--unlabelled",
+        metavar="DATA",
+        type=options.PATH,
+        multiple=True,
+        help="Imagery without labels, to learn from --teacher's answers to it; may repeat.",
+    ),
     options.labelled_data,
     options.device,
     options.workers,
     options.overwrite,
 )
 
-teacher_option = click.option(
-    "--teacher",
-    "teachers",
-    metavar="NAME|PATH",
-    multiple=True,
-    help="Also learn this model's answers (distillation); may repeat.",
-)
 complete_option = click.option(
     "--labels-complete",
     is_flag=True,
     help="Fine-tune even if the starting model finds far more than is labelled.",
-)
-unlabelled_option = click.option(
-    "--unlabelled",
-    metavar="DATA",
-    type=options.PATH,
-    multiple=True,
-    help="Imagery without labels, to learn from --teacher's answers to it; may repeat.",
 )
 
 
@@ -124,8 +123,8 @@ class Request:
     workers: int | None
     overwrite: bool
     checkpoint: Path | None
-    teachers: tuple[str, ...] = ()
-    unlabelled: tuple[Path, ...] = ()
+    teachers: tuple[str, ...]
+    unlabelled: tuple[Path, ...]
     labels_complete: bool = False
 
     @staticmethod
@@ -186,9 +185,12 @@ def run_training(
     parent: "Model | None",
     chips: "Iterator[Chip] | None",
     inputs: Sequence[Path],
-    unlabelled: "Iterable[Chip]" = (),
+    reading: dict[str, Any],
 ) -> None:
-    """Train on `chips`, which are cut from `inputs`, or else on the request's pack."""
+    """Train on `chips`, which are cut from `inputs`, or else on the request's pack.
+
+    `reading` holds the options for reading --unlabelled.
+    """
     from rsgeo.engine.devices import choose_device, core_count
     from rsgeo.engine.memory import reuse_freed_memory
     from rsgeo.nets.factory import gains_dino
@@ -210,7 +212,7 @@ def run_training(
     context = click.get_current_context()
     device = team.own_device(choose_device(request.device))
     threads = request.workers or max(1, core_count() // team.local_size)
-    teachers = [_teacher(name, card) for name in request.teachers]
+    teachers = [model for name in request.teachers for model in _teachers(name, objective)]
     credits = Credits(request.credit, request.terms or "", request.non_commercial)
     credits = sum((Credits.of(teacher.card) for teacher in teachers), credits)
     if request.pack:
@@ -218,6 +220,16 @@ def run_training(
         pack.require_fit(card)
         credits += pack.credits
         chips = pack.chips() if teachers else None
+    unlabelled: Iterable[Chip] = ()
+    if request.unlabelled:  # else, training from a pack must not import GDAL
+        from rsgeo.labels.examples import find_unlabelled
+        from rsgeo.labels.options import DataOptions
+        from rsgeo.training.chips import unlabelled_chips
+        from rsgeo.training.classify.chips import unlabelled_scenes
+
+        inputs = [*inputs, *chain(*map(find_unlabelled, request.unlabelled))]
+        cut = unlabelled_scenes if card.task == "classify" else unlabelled_chips
+        unlabelled = cut(request.unlabelled, card, DataOptions(**reading))
     if chips and teachers:
         chips = with_answers(chain(chips, unlabelled), teachers, objective, device, threads)
     if request.only_packs and chips:
@@ -299,13 +311,13 @@ def _report(console: Console, run: "Run", outcome: "Outcome", paths: dict[str, s
     console.result(record | paths, [*console.facts(paths), "", *console.table(rows), "", verdict])
 
 
-def _teacher(name: str, card: "Card") -> "Model":
-    from rsgeo.models.catalogue import load_model
+def _teachers(name: str, objective: "Objective") -> "list[Model]":
+    from rsgeo.models.catalogue import load_models
 
-    teacher = load_model(name, card.task)
-    if teacher.card.classes != card.classes:
-        raise ModelError(f"--teacher {name} knows other classes than those in the labels.")
-    return teacher
+    models = load_models(name, objective.card.task)
+    if teachers := [model for model in models if objective.can_learn_from(model.card)]:
+        return teachers
+    raise ModelError(f"--teacher {name} knows other classes than those in the labels.")
 
 
 def _reporter(

@@ -30,8 +30,8 @@ _COSTS = {
     "stmsf": 13.0,
     "swincounter": 19.0,
     "dbswint": 30.0,
-    "pyramid": 60.0,
 }
+_CONVNEXT_COST, _DINO_COST = 15.0, 36.0
 _COMPACT_COSTS = {"roads": 2.1, "count": 1.0}
 
 
@@ -96,7 +96,9 @@ def core_seconds(ground: Ground, card: Card, gsd: float, passes: int = 1) -> flo
 
 
 def relative_cost(card: Card) -> float:
-    return _COSTS.get(card.architecture) or _COMPACT_COSTS.get(card.task, 1.0)
+    cost = _COSTS.get(card.architecture) or _COMPACT_COSTS.get(card.task, 1.0)
+    is_convnext = card.settings.get("backbone") == "convnext"
+    return cost + _CONVNEXT_COST * is_convnext + _DINO_COST * ("dino" in card.settings)
 
 
 def duration_in_words(seconds: float) -> str:

@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 
-from rsgeo.engine.field import Patch
 from rsgeo.models.file import Model
 from rsgeo.training.objective import Objective
 from rsgeo.training.pack import Chip
@@ -29,9 +28,14 @@ def with_answers(
         def answered(chip: Chip) -> Chip:
             if chip.split != "train":
                 return chip
-            patches: list[Patch] = [predict_chip(chip, *each, windows) for each in runtimes]
-            answers = [objective.answer(patch, chip) for patch in patches]
-            return replace(chip, answer=np.mean(answers, axis=0).round().astype(np.uint8))
+            answers = [
+                objective.answer(
+                    predict_chip(objective.shown_to(card, chip), card, runtime, windows), chip, card
+                )
+                for card, runtime in runtimes
+            ]
+            mean = np.sum(answers, axis=0) / np.count_nonzero(answers, axis=0).clip(min=1)
+            return replace(chip, answer=mean.round().astype(np.uint8))
 
         while some := list(islice(waiting, 8 * workers)):
             yield from pool.map(answered, some)

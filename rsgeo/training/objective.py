@@ -30,6 +30,13 @@ class Objective(nn.Module, ABC):
         super().__init__()
         self.card = card
 
+    def can_learn_from(self, teacher: Card) -> bool:
+        return teacher.classes == self.card.classes
+
+    def shown_to(self, teacher: Card, chip: Chip) -> Chip:
+        """The chip as that teacher needs to see it."""
+        return chip
+
     def chances(self, entries: list[Entry]) -> Array:
         """How often to draw each chip of one place, in any unit."""
         return np.array([entry.pixels for entry in entries], float)
@@ -45,9 +52,9 @@ class Objective(nn.Module, ABC):
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
         """The loss of the network's output before its activation."""
 
-    def answer(self, patch: Patch, chip: Chip) -> Array:
+    @abstractmethod
+    def answer(self, patch: Patch, chip: Chip, teacher: Card) -> Array:
         """A teacher's output for a chip, as a picture of bytes in which 0 is no answer."""
-        raise NotImplementedError
 
     @abstractmethod
     def tally(self, patch: Patch, chip: Chip) -> Any:

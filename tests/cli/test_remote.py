@@ -37,11 +37,11 @@ def test_a_cog_is_read_by_range_where_it_is_needed_from_a_server_that_fails_at_t
     with serving("site", fail_every=4) as address:
         s3 = {"AWS_S3_ENDPOINT": address, "AWS_HTTPS": "NO", "AWS_VIRTUAL_HOSTING": "FALSE"}
         url = f"http://{address}/bucket/city.tif" if scheme == "http" else "s3://bucket/city.tif"
-        words = ["roads", url, "-o", "r.gpkg", "--aoi", ",".join(map(str, AOI))]
+        words = ["roads", url, "-o", "r.gpkg", "--model", "fast", "--aoi", ",".join(map(str, AOI))]
         text, code = run(*words, AWS_NO_SIGN_REQUEST="YES", **s3)
     assert code == 0, text
     roads = geopandas.read_file("r.gpkg", layer="roads")
-    assert len(roads) and roads.geom_equals(extract_roads(cog, aoi=AOI)).all()
+    assert len(roads) and roads.geom_equals(extract_roads(cog, model="fast", aoi=AOI)).all()
     statuses, sizes, _ = zip(*requests_to("site"), strict=True)
     assert 503 in statuses and sum(sizes) < cog.stat().st_size / 4
 
@@ -75,7 +75,9 @@ def test_no_token_is_guessed_at(cog, name):
     cog.with_suffix("").write_bytes(cog.read_bytes())
     with serving("site") as address:
         url = f"http://{address}/bucket/{name.format(SECRET)}"
-        text = run("roads", url, "-o", "r.gpkg", "--aoi", ",".join(map(str, AOI)), "-v")[0]
+        text = run(
+            "roads", url, "-o", "r.gpkg", "--model", "fast", "--aoi", ",".join(map(str, AOI)), "-v"
+        )[0]
         text += run("info", url.replace("city", "none"), "-v")[0]
         for option in ("--zones", "--against", "--aoi", "--model"):
             text += refusal("roads", cog, "-o", "z.gpkg", option, url)

@@ -33,7 +33,7 @@ module.{name} = fatal
 from rsgeo.cli.main import main
 main()
 """
-ROADS = ["roads", "in.tif", "-o", "out.gpkg", "--mask", "side.tif"]
+ROADS = ["roads", "in.tif", "-o", "out.gpkg", "--mask", "side.tif", "--model", "fast"]
 
 
 @pytest.fixture(autouse=True)

@@ -50,8 +50,14 @@ def small_blocks(monkeypatch):
 def test_each_task_gives_the_features_of_a_local_run(cluster):
     address, _ = cluster
     path = many_towns("in.tif", 3, 2)
-    rsgeo("roads", path, "-o", "r.gpkg", "--mask", "m.tif", "--scheduler", address)
-    assert geopandas.read_file("r.gpkg", layer="roads").geom_equals(extract_roads(path)).all()
+    rsgeo(
+        "roads", path, "-o", "r.gpkg", "--mask", "m.tif", "--model", "fast", "--scheduler", address
+    )
+    assert (
+        geopandas.read_file("r.gpkg", layer="roads")
+        .geom_equals(extract_roads(path, model="fast"))
+        .all()
+    )
     assert listing() == ["in.tif", "m.tif", "r.gpkg"]
     for task, options in ((count_objects, {"classes": "tree"}), (classify_scenes, {})):
         assert same_features(task(TOWN, scheduler=address, **options), task(TOWN, **options))
@@ -60,7 +66,9 @@ def test_each_task_gives_the_features_of_a_local_run(cluster):
 def test_a_worker_that_cannot_see_the_input_says_so(cluster):
     path = many_towns("in.tif", 1, 1)
     with pytest.raises(RsgeoError, match=r"worker can't read.*in\.tif does not exist"):
-        extract_roads(path, scheduler=cluster[0], progress=lambda *_: Path(path).unlink())
+        extract_roads(
+            path, model="fast", scheduler=cluster[0], progress=lambda *_: Path(path).unlink()
+        )
 
 
 def test_a_worker_that_is_killed_halfway_changes_nothing(cluster):
@@ -71,8 +79,8 @@ def test_a_worker_that_is_killed_halfway_changes_nothing(cluster):
         if done > total / 4:
             workers[0].kill()
 
-    roads = extract_roads(path, scheduler=address, progress=kill_one)
-    assert workers[0].wait(5) and same_features(roads, extract_roads(path))
+    roads = extract_roads(path, model="fast", scheduler=address, progress=kill_one)
+    assert workers[0].wait(5) and same_features(roads, extract_roads(path, model="fast"))
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):

@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from rsgeo.errors import DataError
+from rsgeo.labels.examples import find_unlabelled
+from rsgeo.labels.options import DataOptions
 from rsgeo.labels.scenes import Scene, SceneLabels, by_class, draw_fraction
-from rsgeo.training.pack import Chip
+from rsgeo.models.card import Card
+from rsgeo.raster.box import Pixels
+from rsgeo.raster.scenes import read_chip
+from rsgeo.training.pack import UNLABELLED, Chip
 
 _HOLD_OUT_ONE_IN = 10
+_LARGEST_WHOLE = 640  # pixels; AID's scenes have 600
 _MIN_POLYGONS_TO_HOLD_OUT = 3
 
 
@@ -51,6 +58,25 @@ def scene_chips(labels: SceneLabels, scenes: Sequence[Scene], classes: list[str]
         raise DataError(
             "Too few of the examples show any imagery. Check the labels' CRS, and --aoi."
         )
+
+
+def unlabelled_scenes(data: Sequence[Path], card: Card, options: DataOptions) -> Iterator[Chip]:
+    """The cells of each raster that spans several, and any other picture whole."""
+    for root in data:
+        for image in find_unlabelled(root):
+            for pixels in _pictures(image, card, options):
+                if pixels.valid.all():
+                    labels = np.full(pixels.valid.shape, UNLABELLED, np.uint8)
+                    yield Chip(pixels.rgb.transpose(1, 2, 0), labels, place=root.resolve().stem)
+
+
+def _pictures(image: Path, card: Card, options: DataOptions) -> Iterator[Pixels]:
+    whole = options.open_chip(image)
+    if min(whole.width, whole.height) <= _LARGEST_WHOLE:
+        yield read_chip(whole, card.window)
+        return
+    with replace(options, aoi=None).open_cells(image, card.window_m, card.window) as reader:
+        yield from map(reader.read, reader.grid.box.tiles(card.window, card.window))
 
 
 def _held_out(scenes: list[Scene], numbers: list[int], random: np.random.Generator) -> list[int]:

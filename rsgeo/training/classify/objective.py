@@ -19,6 +19,7 @@ from rsgeo.training.augment import Turn, coarsened, recoloured
 from rsgeo.training.objective import Objective
 from rsgeo.training.pack import Chip, Entry
 
+_NO_LABEL = -1
 _SMOOTHING = 0.05
 _TEACHING_TEMPERATURE = 2.0
 _ANSWER_STEPS = 16  # of a stored byte, for one unit of a logit
@@ -67,7 +68,8 @@ class SceneObjective(Objective):
         if is_small:
             image = cv2.resize(image, (self.card.window // 2,) * 2, interpolation=cv2.INTER_AREA)
         answer = np.zeros(len(self.card.classes), int) if chip.answer is None else chip.answer[0]
-        return image, np.array([int(chip.points[0, 2]), slot, *answer], np.int64)
+        label = int(chip.points[0, 2]) if len(chip.points) else _NO_LABEL
+        return image, np.array([label, slot, *answer], np.int64)
 
     def restyle(self, image: Array, target: Array, random: Generator) -> tuple[Array, Array]:
         if random.random() < 0.2:  # a cell of coarse imagery has few pixels
@@ -76,13 +78,16 @@ class SceneObjective(Objective):
 
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
         logits, (classes, slots) = raw.mean((2, 3)), targets[:, :2].unbind(1)
-        right = logits.detach().softmax(1).gather(1, classes[:, None])[:, 0]
+        meant = torch.where(classes == _NO_LABEL, targets[:, 2:].argmax(1), classes)
+        right = logits.detach().softmax(1).gather(1, meant[:, None])[:, 0]
         self.doubt[slots] = 0.25 * self.doubt[slots] + 0.75 * (1 - right)
         self._doubt_on_host = self.doubt.cpu().numpy()
-        loss = functional.cross_entropy(logits, classes, label_smoothing=_SMOOTHING)
-        return loss + _distillation_loss(logits, targets[:, 2:])
+        losses = functional.cross_entropy(
+            logits, classes, ignore_index=_NO_LABEL, reduction="none", label_smoothing=_SMOOTHING
+        )
+        return losses.mean() + _distillation_loss(logits, targets[:, 2:])
 
-    def answer(self, patch: Patch, chip: Chip) -> Array:
+    def answer(self, patch: Patch, chip: Chip, teacher: Card) -> Array:
         logits = _logits(patch)
         return (255 + _ANSWER_STEPS * (logits - logits.max())).clip(min=1)[None]
 

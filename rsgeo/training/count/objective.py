@@ -65,8 +65,13 @@ class CountObjective(Objective):
         xy = turn.points(chip.points[:, :2])
         target = np.zeros((_CROP, _CROP, len(self.card.classes)), np.float32)
         for number in chip.known_classes:
-            sigma = self.card.class_settings[self.card.classes[number]]["sigma_m"] / self.card.gsd
-            target[..., number] = known * (1 + gaussians(xy[chip.points[:, 2] == number], sigma))
+            heat = gaussians(xy[chip.points[:, 2] == number], self._sigma(number))
+            target[..., number] = known * (1 + heat)
+        if chip.answer is not None:  # it teaches where the labels say nothing
+            for number, plane in enumerate(np.split(chip.answer, len(self.card.classes))):
+                answer = turn.labels(plane, cv2.BORDER_CONSTANT).astype(np.float32)
+                is_open = (answer > 0) & (target[..., number] == 0)
+                target[is_open, number] = 1 + (answer[is_open] - 1) / 254
         return turn.image(chip.image, cv2.BORDER_CONSTANT), target
 
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
@@ -76,6 +81,30 @@ class CountObjective(Objective):
             for plane in ((targets > 0).float(), (targets - 1).clamp(min=0))
         )
         return self.loss(raw, heat, known.floor())
+
+    def can_learn_from(self, teacher: Card) -> bool:
+        return bool(set(teacher.classes) & set(self.card.classes))
+
+    def shown_to(self, teacher: Card, chip: Chip) -> Chip:
+        scale = self.card.gsd / teacher.gsd
+        kernel = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        image = cv2.resize(chip.image, None, fx=scale, fy=scale, interpolation=kernel)
+        return Chip(
+            image, cv2.resize(chip.labels, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        )
+
+    def answer(self, patch: Patch, chip: Chip, teacher: Card) -> Array:
+        """The teacher's objects as the student would draw them, one class below another."""
+        levels = np.array([teacher.thresholds[name] for name in teacher.classes])
+        peaks = find_peaks(patch.values, teacher, teacher.gsd * teacher.stride, levels)
+        (rows, columns), shown = chip.labels.shape, chip.shown()
+        planes = np.zeros((len(self.card.classes), rows, columns), np.float32)
+        for number, name in enumerate(self.card.classes):
+            if name in teacher.classes:
+                xy = peaks.where(peaks.classes == teacher.classes.index(name)).xy / self.card.gsd
+                heat = gaussians(xy, self._sigma(number), max(rows, columns))[:rows, :columns]
+                planes[number] = (1 + 254 * heat.clip(max=1)) * shown
+        return planes.reshape(-1, columns)
 
     def tally(self, patch: Patch, chip: Chip) -> Tally:
         card = self.card
@@ -128,6 +157,9 @@ class CountObjective(Objective):
                 gain = settings[name]["density_gain"] * counted / float(integral)
                 settings[name] = settings[name] | {"density_gain": round(gain, 4)}
         return {"thresholds": thresholds, "class_settings": settings}
+
+    def _sigma(self, number: int) -> float:
+        return self.card.class_settings[self.card.classes[number]]["sigma_m"] / self.card.gsd
 
     def _overlap(self, tallies: list[Tally], name: str, card: Card) -> Overlap:
         return self._matches(tallies, card.classes.index(name), [card.thresholds[name]])[0]

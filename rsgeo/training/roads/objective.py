@@ -53,7 +53,7 @@ class RoadObjective(Objective):
         codes, answers = targets.unbind(3)
         return self._label_loss(raw[:, 0], codes) + self._distillation_loss(raw[:, 0], answers)
 
-    def answer(self, patch: Patch, chip: Chip) -> Array:
+    def answer(self, patch: Patch, chip: Chip, teacher: Card) -> Array:
         stride, (rows, columns) = self.card.stride, chip.labels.shape
         probability = cv2.resize(patch.values[0], None, fx=stride, fy=stride)[:rows, :columns]
         return (1 + 254 * probability) * chip.shown()
