@@ -9,12 +9,8 @@ import click
 
 from rsgeo.cli import options
 from rsgeo.cli.console import Console, with_console
-from rsgeo.cli.training import (
-    Request,
-    complete_option,
-    run_training,
-    shared_options,
-)
+from rsgeo.cli.train_options import Request, complete_option, shared_options
+from rsgeo.cli.training import run_training
 from rsgeo.nets.layouts import BACKBONE_NAMES, LARGE_LAYOUTS, with_dino
 
 if TYPE_CHECKING:
