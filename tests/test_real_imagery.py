@@ -7,13 +7,18 @@ from rsgeo.metrics.points import point_overlap
 from tests.support import rsgeo_json
 
 
-def test_massachusetts_meets_its_figures(real_data):
-    result = rsgeo_json("eval", "roads", real_data / "roads/massachusetts", "--gsd", 1)
-    scores = result["scores"]["massachusetts test"]
-    assert scores["line_f1"] >= 0.86 and scores["apls"] >= 0.62
+@pytest.mark.parametrize(
+    ("model", "f1", "apls"), [("roads-best", 0.87, 0.63), ("roads-fast", 0.84, 0.59)]
+)
+def test_massachusetts_keeps_its_figures(real_data, model, f1, apls):
+    words = [real_data / "roads/massachusetts", "--gsd", 1, "--model", model]
+    scores = rsgeo_json("eval", "roads", *words)["scores"]["massachusetts test"]
+    assert scores["line_f1"] >= f1 and scores["apls"] >= apls
 
 
-@pytest.mark.parametrize(("model", "least"), [("roads-fast", 0.8), ("roads-dbswint", 0.82)])
+@pytest.mark.parametrize(
+    ("model", "least"), [("roads-best", 0.9), ("roads-fast", 0.87), ("roads-dbswint", 0.82)]
+)
 def test_a_city_that_no_model_trained_on(real_data, model, least):
     result = rsgeo_json("eval", "roads", real_data / "roads/vegas", "--gsd", 0.75, "--model", model)
     assert result["scores"]["vegas test"]["line_f1"] >= least

@@ -46,7 +46,7 @@ def test_the_example_gives_its_roads_a_mask_and_a_preview():
     result = rsgeo(
         "roads", TOWN, "-o", "r.gpkg", "--mask", "m.tif", "--preview", "p.png", "--device", "cpu"
     )
-    assert all(text in result.stdout for text in ("roads-fast", "cpu", " km ", "r.gpkg"))
+    assert all(text in result.stdout for text in ("roads-best", "cpu", " km ", "r.gpkg"))
     assert "km²" in result.stderr and "left" in result.stderr
     scores = rsgeo_json("eval", "roads", "r.gpkg", "--labels", TRUTH)["scores"]["r.gpkg"]
     assert scores["line_f1"] > 0.97 and scores["apls"] > 0.9
@@ -166,7 +166,7 @@ def test_a_geopackage_keeps_the_users_layers_even_while_it_is_open():
     assert {"wards", "roads", "nodes"} <= set(pyogrio.list_layers("work.gpkg")[:, 0])
     assert (
         pyogrio.read_info("work.gpkg", layer="roads")["layer_metadata"]["rsgeo_model"]
-        == "roads-fast"
+        == "roads-best"
     )
     wards.to_file("other.gpkg", layer="Nodes")
     assert "did not write" in refusal("roads", TOWN, "-o", "other.gpkg", "--overwrite")
