@@ -81,7 +81,7 @@ def _collars(dataset: DatasetReader, bands: Bands, validity: Validity) -> tuple[
     fills = set()
     for window in _spread(dataset, size=_RIM, across=3, rim_only=True):
         values = dataset.read(bands.indexes, window=window)
-        if bands.palette is None and read_valid(dataset, bands, validity, window, values).all():
+        if bands.palette is None and read_valid(dataset, bands, validity, window, values).any():
             fills.add(collar_value(values))
     found = sorted(fill for fill in fills if fill is not None)
     if not found:

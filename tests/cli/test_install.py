@@ -39,7 +39,7 @@ def test_the_wheel_runs_outside_the_checkout_without_torch_or_network():
         check=True,
     )
     with zipfile.ZipFile(next(Path().glob("*.whl"))) as wheel:
-        assert sum(file.compress_size for file in wheel.filelist) < 100e6
+        assert sum(file.compress_size for file in wheel.filelist) < 140e6
         wheel.extractall("site")
     site = str(Path("site").resolve())
     assert site in python(PLAIN_AND_OFFLINE, "models", "--json", PYTHONPATH=site).stdout

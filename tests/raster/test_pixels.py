@@ -99,3 +99,9 @@ def test_an_elevation_model_is_refused_unless_its_band_is_named():
         read(path)
     assert read(path, bands=[1]).valid.all()
     assert read(write_raster("b.tif", town_pixels()[1] / np.float32(255))).valid.all()
+
+
+def test_a_white_collar_inside_a_thin_masked_rim_is_found():
+    rim = np.pad(np.ones((78, 78), bool), 1)
+    valid = read(write_raster("a.tif", np.where(LEFT, 255, PICTURE), mask=rim)).valid
+    assert not valid[LEFT].any() and valid[5:-5, 35:-5].all()
