@@ -64,8 +64,7 @@ def test_an_option_with_no_effect_is_mentioned(trees):
     )
 
 
-def test_a_larger_backbone_trains_and_runs_in_int8(monkeypatch):
-    monkeypatch.setattr("rsgeo.training.batches._TYPICAL_WINDOWS", 2)
+def test_a_larger_backbone_trains_and_runs_in_int8():
     streets = ["--labels", EXAMPLES / "town_roads.geojson", "--from-scratch"]
     words = ["--backbone", "convnext+dinov2", "--steps", 1, "--batch-size", 1, "-o", "my.onnx"]
     rsgeo_json("train", "roads", TOWN, *streets, *words)
