@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import Any
 
 from qgis.core import (
@@ -17,6 +18,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
+    QgsProcessingParameterMatrix,
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
@@ -54,6 +56,9 @@ def parameter_for(option: dict[str, Any], classes: list[str]) -> QgsProcessingPa
         parameter = choice(name, title, classes, many=True)
     elif kind == "FieldName":
         parameter = QgsProcessingParameterField(name, title, None, "LABELS", optional=True)
+    elif kind == "Renames":
+        columns = ["Name in the labels", "Class to read it as"]
+        parameter = QgsProcessingParameterMatrix(name, title, 1, False, columns, None, True)
     elif kind == "File":
         parameter = QgsProcessingParameterFile(
             name, title, extension="csv" * (option["metavar"] == "CSV"), optional=True
@@ -101,6 +106,10 @@ def value_of(
     if kind in ("ClassNames", "ClassList"):
         names = list(algorithm.parameterAsEnumStrings(*given))
         return names if kind == "ClassNames" else ",".join(names)
+    if kind == "Renames":
+        cells = [str(cell or "") for cell in algorithm.parameterAsMatrix(*given)]
+        rows = zip_longest(cells[::2], cells[1::2], fillvalue="")
+        return [f"{old}={new}" for old, new in rows if old or new]
     if kind == "Crs":
         return as_wkt(algorithm.parameterAsCrs(*given))
     return (
@@ -151,7 +160,8 @@ def _class_fields(
 def _number(option: dict[str, Any]) -> QgsProcessingParameterNumber:
     margin = 0 if option.get("inclusive") else _STEP
     limits = (option.get("low", 0) + margin, option.get("high", 1e6) - margin)
-    kind = QgsProcessingParameterNumber.Type.Double
+    kinds = QgsProcessingParameterNumber.Type
+    kind = kinds.Integer if option.get("whole") else kinds.Double
     parameter = QgsProcessingParameterNumber(
         option["parameter"], option["label"], kind, option["default"], True, *limits
     )

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from rsgeo.redaction import redacted
@@ -10,6 +11,7 @@ from rsgeo.redaction import redacted
 # Unicode sets these characters aside for a program's own use, so no file name holds them.
 _START, _NEXT, _END = "\ufdd0", "\ufdd1", "\ufdd2"
 _MENTION = re.compile(f"{_START}(\\w+){_NEXT}(.*?){_NEXT}(.*?){_END}", re.DOTALL)
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 LABELS_VARIABLE = "RSGEO_OPTION_LABELS"  # set by the QGIS plugin, which runs this program
 _FLAGS = {"classes": "--class"}  # `class` is a keyword of Python
 
@@ -42,7 +44,7 @@ def as_flag(mention: Mention) -> str:
     return f"{shell_flag(mention.name)} {mention.shell_value}".strip()
 
 
-def as_label(labels: Mapping[str, str], mention: Mention) -> str:
+def _as_label(labels: Mapping[str, str], mention: Mention) -> str:
     """By the label of its field in a dialog, if it has one."""
     if mention.name not in labels:
         return as_flag(mention)
@@ -51,6 +53,13 @@ def as_label(labels: Mapping[str, str], mention: Mention) -> str:
 
 def spelled(template: str, spelling: Spelling = as_keyword) -> str:
     return _MENTION.sub(lambda match: spelling(Mention(*match.groups())), template)
+
+
+def in_dialog(labels: Mapping[str, str], template: str) -> str:
+    """Without any advice to give an option that the dialog has no field for."""
+    cause, *advice = _SENTENCE_END.split(template)
+    usable = (each for each in advice if set(mentioned_options(each)) <= set(labels))
+    return spelled(" ".join([cause, *usable]), partial(_as_label, labels))
 
 
 def template_of(error: BaseException) -> str:

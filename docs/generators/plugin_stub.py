@@ -20,6 +20,7 @@ _PARAMETERS = {
     "Field": ("Field", "default parent"),
     "File": ("File", ""),
     "FileDestination": ("File to write", "filter default optional"),
+    "Matrix": ("Table", "rows fixed headers default optional"),
     "Number": ("Number", "type default optional"),
     "RasterDestination": ("Raster to write", "default optional"),
     "RasterLayer": ("Raster layer", "default optional"),

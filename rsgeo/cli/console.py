@@ -16,7 +16,7 @@ import click
 
 from rsgeo.api.report import Report
 from rsgeo.errors import RsgeoError, UsageError
-from rsgeo.messages import LABELS_VARIABLE, Spelling, as_flag, as_label, spelled, template_of
+from rsgeo.messages import LABELS_VARIABLE, as_flag, in_dialog, spelled, template_of
 from rsgeo.redaction import redacted
 
 # In a log file every redraw of the bar stays, so it is redrawn seldom.
@@ -30,7 +30,7 @@ class Console:
     quiet: bool
 
     def show(self, report: Report) -> None:
-        report = report.spelled(_spelling())
+        report = report.spelled(as_flag)
         if report.summary:
             click.echo(json.dumps(report.summary) if self.as_json else str(report))
         if report.has_failed:
@@ -73,10 +73,10 @@ class Console:
                 bar.close()
 
 
-def _spelling() -> Spelling:
+def _worded(template: str) -> str:
     """The QGIS plugin runs this program, and tells it the labels of its dialog's fields."""
     labels = os.environ.get(LABELS_VARIABLE)
-    return functools.partial(as_label, json.loads(labels)) if labels else as_flag
+    return in_dialog(json.loads(labels), template) if labels else spelled(template, as_flag)
 
 
 class _AboveTheBar(logging.Handler):
@@ -89,9 +89,7 @@ class _AboveTheBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        text = spelled(
-            getattr(record, "template", None) or redacted(self.format(record)), _spelling()
-        )
+        text = _worded(getattr(record, "template", None) or redacted(self.format(record)))
         if text not in self._warned:
             tqdm.write(text, file=sys.stderr)
         if record.levelno == logging.WARNING:
@@ -117,12 +115,10 @@ def with_console(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(Console(as_json, quiet), **options)
         except UsageError as error:
-            raise click.UsageError(
-                spelled(error.template, _spelling()), click.get_current_context()
-            ) from error
+            raise click.UsageError(_worded(error.template), click.get_current_context()) from error
         except (RsgeoError, OSError) as error:
             log.debug("Where it failed:", exc_info=True)
-            raise click.ClickException(spelled(template_of(error), _spelling())) from error
+            raise click.ClickException(_worded(template_of(error))) from error
         finally:
             signal.signal(signal.SIGTERM, previous)
 

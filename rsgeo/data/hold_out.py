@@ -1,5 +1,6 @@
 """Holding out ground to validate on, and keeping it from training where tiles overlap."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -24,9 +25,12 @@ from rsgeo.raster.grid import Grid
 from rsgeo.raster.opening import opened
 from rsgeo.raster.reader import burn
 
+log = logging.getLogger(__name__)
+
 MIN_PIXELS = 32 * 32
 _ONE_IN = 6
 _FEW_CHIPS = 24
+_LEAST_STRIPS, _LEAST_PIXEL_STEP = 3, 16
 _SHARE_OF_FEW = 0.3
 # What Roboflow adds to each altered copy of a picture, and tilers to each tile of a scene.
 _COPY_OR_TILE = re.compile(r"(\.rf\.\w+|(_+\d+){2,})$")
@@ -53,7 +57,10 @@ def hold_out(pairs: Pairs, examples: Sequence[Example]) -> Pairs:
     """Mark some chips as val, in the way that suits how many there are and how they were cut."""
     first = list(islice(pairs, _FEW_CHIPS))
     pairs, scenes = chain(first, pairs), list(dict.fromkeys(map(_scene, examples)))
-    if len(scenes) <= 2 < len(examples) / 2 and first and first[0][1].to_degrees is None:
+    are_tiles = (
+        len(scenes) <= 2 < len(examples) / 2 and len({_strip(e.image) for e in examples}) > 1
+    )
+    if are_tiles and first and first[0][1].to_degrees is None:
         yield from _last_tiles(pairs, examples)
         return
     has_copies = 2 < len(scenes) < len(examples)
@@ -70,10 +77,25 @@ def hold_out(pairs: Pairs, examples: Sequence[Example]) -> Pairs:
 
 
 def _last_tiles(pairs: Pairs, examples: Sequence[Example]) -> Pairs:
-    """Tiles of one scene may overlap, and neighbours by name are neighbours on the ground."""
-    ordered = sorted((each.image for each in examples), key=_offsets)
-    last = set(ordered[-max(1, len(ordered) // _ONE_IN) :])
-    return ((example, _as_val(chip, example.image in last)) for example, chip in pairs)
+    """Tiles of one scene may overlap, and only their names say where they lie."""
+    strips = sorted({_strip(each.image) for each in examples})
+    last = strips[-max(1, len(strips) // _ONE_IN) :]
+    with opened(examples[0].image) as tile:
+        beside = _strips_beside(strips[: -len(last)], last[0], max(tile.shape))
+    if left_out := sum(_strip(each.image) in beside for each in examples):
+        log.info("Left out: %d tiles that may overlap those that are validated on.", left_out)
+    for example, chip in pairs:
+        if (strip := _strip(example.image)) not in beside:
+            yield example, _as_val(chip, strip in last)
+
+
+def _strips_beside(strips: list[int], first_val: int, side: int) -> list[int]:
+    """Those that may overlap `first_val`, whether they are named by pixels or only numbered."""
+    if len(strips) < _LEAST_STRIPS:
+        return []
+    if first_val - strips[-1] < _LEAST_PIXEL_STEP:
+        return strips[-1:]
+    return [strip for strip in strips[1:] if strip + side > first_val]
 
 
 def _as_val(chip: Chip, is_val: bool) -> Chip:
@@ -138,8 +160,10 @@ def _footprint(image: Path, options: DataOptions) -> shapely.Geometry:
     return shapely.multipoints(np.transpose(degrees)).convex_hull
 
 
-def _offsets(image: Path) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", image.stem)]
+def _strip(image: Path) -> int:
+    """The row or column of a tile whose name ends in both."""
+    numbers = re.findall(r"\d+", image.stem.partition(".rf.")[0])
+    return int(numbers[-2:][0]) if numbers else 0
 
 
 def _scene(example: Example) -> tuple[Path, str]:

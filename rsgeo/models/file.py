@@ -73,7 +73,7 @@ def _read_model(path: Path, _absolute: Path, _stamp: object) -> Model:
         raise ModelError(f"{no_model}: it is no ONNX file, or a damaged one.") from error
     text = read_note(graph, CARD_KEY)
     if text is None:
-        raise ModelError(f"{no_model}: it has no model card. `rsgeo train` writes one.")
+        raise ModelError(f"{no_model}: it has no model card. Only rsgeo's training writes one.")
     if _refers_to_other_files(graph):
         raise ModelError(f"{no_model}: it keeps weights in other files.")
     try:

@@ -1,6 +1,7 @@
 """Laying an earlier raster on a later one, and telling where the two look alike."""
 
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ from affine import Affine
 
 from rsgeo.arrays import Array
 from rsgeo.errors import RasterError
-from rsgeo.raster.box import Box
+from rsgeo.raster.box import Box, random_squares
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.raster.opening import reading
@@ -19,7 +20,7 @@ from rsgeo.raster.tiles import extent_on
 _WINDOW, _SMALLEST_WINDOW, _AGREEMENT = 256, 48, 3
 _BLUR, _NEIGHBOURHOOD, _MARGIN = 1.0, 2.5, 12
 
-_WINDOWS, _MOST_TRIED = 16, 200
+_WINDOWS = 16
 _LEAST_RESPONSE = 0.06  # of a phase correlation that found more than noise
 _TONE_STEPS, _SAME_PATTERN, _LEAST_STABLE = 16, 0.7, 0.05
 # Two places look alike if their difference is this share of their own variance, plus noise.
@@ -67,16 +68,10 @@ class Alignment:
         if not shared:
             advice = " in the area of interest." if self._later.area else ". Check their CRSs."
             raise RasterError(f"{earlier.name} and {later.name} share no ground{advice}")
-        random, windows = np.random.default_rng(0), dict[Box, None]()
-        for _ in range(_MOST_TRIED):
-            box = shared[random.integers(len(shared))]
-            down, right = random.integers(np.maximum(np.array(box.shape) // _WINDOW, 1)) * _WINDOW
-            window = Box(0, 0, _WINDOW, _WINDOW).moved(box.top + down, box.left + right) & box
-            if window not in windows and self._shown_in_both(window).mean() > 0.2:
-                windows[window] = None
-            if len(windows) == _WINDOWS:
-                break
-        return list(windows)
+        squares = random_squares(shared, _WINDOW)
+        return list(
+            islice((box for box in squares if self._shown_in_both(box).mean() > 0.2), _WINDOWS)
+        )
 
     def _shown_in_both(self, box: Box) -> Array:
         return self._later.read(box).valid & self._earlier.read(box).valid

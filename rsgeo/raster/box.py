@@ -1,6 +1,7 @@
 """A rectangle of pixels, and what it shows. Training uses these on hosts without GDAL."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from rsgeo.arrays import Array
 
 if TYPE_CHECKING:
     import shapely
+
+_DRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -79,3 +82,17 @@ class Box:
 class Pixels:
     rgb: Array  # (3, rows, columns) uint8, black where not valid
     valid: Array  # (rows, columns) bool
+
+
+def random_squares(extents: Sequence[Box], side: int) -> list[Box]:
+    """In random order, none twice, and each extent's ground as often as its area merits.
+
+    An extent that is narrower than `side` gives a narrower box.
+    """
+    areas, random = np.array([box.area for box in extents]), np.random.default_rng(0)
+    squares: dict[Box, None] = {}
+    for number in random.choice(len(areas), _DRAWS, p=areas / areas.sum()) if extents else ():
+        box = extents[number]
+        down, right = (random.integers(np.maximum(np.array(box.shape) // side, 1)) * side).tolist()
+        squares[Box(0, 0, side, side).moved(box.top + down, box.left + right) & box] = None
+    return list(squares)

@@ -170,8 +170,8 @@ def what_is_missing(dataset: DatasetReader) -> str:
         return f"{dataset.name} has coordinates but no CRS. Name it, as in {example}."
     if dataset.gcps[0] or dataset.rpcs:
         return (
-            f"{dataset.name} is placed only by control points or RPCs. Warp it first, for example "
-            "with `gdalwarp input.tif warped.tif`."
+            f"{dataset.name} is placed only by control points or RPCs. Warp it to a CRS first, "
+            "with QGIS's Warp tool or with gdalwarp."
         )
     return (
         f"{dataset.name} has no georeferencing. Give its pixel size in metres with {option('gsd')}."

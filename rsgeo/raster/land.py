@@ -8,6 +8,7 @@ CELL = 16  # pixels a side
 _MIN_CELLS = 4
 _MOST_STRAYS = 3
 _TYPICAL = 80  # the percentile of contrast from which a cell is surely land
+_SHARP = 0.45  # of a contrast that land has; ripples and reefs have less
 _SMOOTH = 0.15  # of the contrast of those cells
 _FENCE = 2.0  # times their usual range of values, beyond either end of it
 _MIN_COVER = 0.05  # of the cells, for cloud or sea to be more than a roof or a shadow
@@ -63,13 +64,16 @@ def _is_land(cells: Array) -> Array:
     # By quartiles, which the rim of a cloud or the shore seldom moves apart.
     first, third = _quartiles(cells)
     contrast = (third - first) / np.maximum(middle - zero, 1e-30)
-    judged = has_detail
-    for _ in range(2):  # the second time without cloud and sea, so that their share does not matter
-        is_typical = judged & (contrast >= np.percentile(contrast[judged], _TYPICAL))
+    # At first by contrast alone, and then without cloud and sea, so their share does not matter.
+    sharpest = np.sort(contrast[has_detail])[-_MIN_CELLS:][0]
+    is_typical = has_detail & (contrast >= _SHARP * sharpest)
+    for _ in range(3):
         low, high = np.median(darkest[is_typical]), np.median(brightest[is_typical])
         is_cloud, is_sea = darkest > high, third < low
-        judged = (has_detail & ~is_cloud & ~is_sea) | is_typical
-    is_rough = contrast > _SMOOTH * np.median(contrast[is_typical])
+        usual = np.median(contrast[is_typical])
+        judged = ((contrast > _SHARP * usual) & ~is_cloud & ~is_sea) | is_typical
+        is_typical = judged & (contrast >= np.percentile(contrast[judged], _TYPICAL))
+    is_rough = contrast > _SMOOTH * usual
     floor, ceiling = low - _FENCE * (high - low), high + _FENCE * (high - low)
     if is_cloud.mean() > _MIN_COVER:  # its rim is as bright as the rest of it
         ceiling = min(ceiling, np.percentile(middle[is_cloud], 25))

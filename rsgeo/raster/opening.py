@@ -179,7 +179,7 @@ def _require_within_limits(dataset: DatasetReader) -> None:
     if rows * columns * dataset.count * pixel_bytes > MAX_BLOCK_BYTES:
         raise RasterError(
             f"{dataset.name} claims blocks of {columns:,} by {rows:,} pixels; the limit is 1 GiB a "
-            "block. Save it tiled, for example with `gdal_translate -of COG`."
+            "block. Save it as a tiled GeoTIFF or a COG."
         )
 
 

@@ -77,6 +77,8 @@ def rename_option() -> Any:
     return declare(
         kinds.Renames(metavar="OLD=NEW"),
         "Read the label name or number OLD, or unnamed labels under the folder OLD, as class NEW.",
+        label="Classes to read under another name",
+        advanced=True,
     )
 
 

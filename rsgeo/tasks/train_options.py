@@ -65,7 +65,13 @@ class TrainOptions(LabelledDataOptions):
     learning_rate: float | None = declare(
         kinds.Number(metavar="NUMBER"), "[default: 2e-3; 5e-4 with --model]"
     )
-    batch_size: int = declare(kinds.whole_number(1, 1024), "Crops in each step.", 8)
+    batch_size: int = declare(
+        kinds.whole_number(1, 1024),
+        "Crops in each step.",
+        8,
+        label="Crops in each step; fewer need less memory",
+        advanced=True,
+    )
     weight: dict[str, float] = declare(
         kinds.NumberByFolder(metavar="FOLDER=FACTOR"), "Draw from this data set more or less often."
     )

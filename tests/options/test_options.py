@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rsgeo
-from rsgeo.messages import as_flag, as_label, option, shell_words, spelled
+from rsgeo.messages import as_flag, in_dialog, option, shell_words, spelled
 from rsgeo.tasks import task_specs
 from rsgeo.tasks.roads.spec import RoadOptions, RoadTrainOptions
 from tests import support
@@ -39,7 +39,7 @@ def test_a_users_own_text_is_never_taken_for_an_option(text):
     template = f"{text} --crs {{crs}} {option('classes', 'tree')}"
     assert spelled(template) == f"{text} --crs {{crs}} classes='tree'"
     assert spelled(template, as_flag) == f"{text} --crs {{crs}} --class tree"
-    labelled = spelled(template, lambda mention: as_label({"classes": "Classes"}, mention))
+    labelled = in_dialog({"classes": "Classes"}, template)
     assert labelled.endswith('"Classes" = tree')
 
 
@@ -85,3 +85,8 @@ def test_a_wrong_option_is_refused_with_advice(options, advice):
 def test_a_forgotten_task_is_refused_with_the_list_of_tasks():
     with pytest.raises(rsgeo.RsgeoError, match=r"Name one of these first: .*roads"):
         rsgeo.run("city.tif", "roads")
+
+
+def test_a_dialog_gets_no_advice_about_options_that_it_has_no_field_for():
+    advice = f"a.tif is odd. Give {option('crs')}. Or try {option('out_dir')} for one each."
+    assert in_dialog({"crs": "CRS"}, advice) == 'a.tif is odd. Give "CRS".'

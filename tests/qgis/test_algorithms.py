@@ -157,6 +157,16 @@ def test_evaluating_scores_a_model_or_a_layer_and_maps_the_errors(qgis):
     assert plot.exists()
 
 
+def test_labels_with_other_class_names_are_read_through_a_table(qgis):
+    objects = geopandas.read_file(EXAMPLES / "town_objects.geojson")
+    trees = objects[objects["class"] == "tree"]
+    trees.to_file(found := Path("found.gpkg").resolve())
+    trees.assign(**{"class": "oak"}).to_file(labels := Path("oaks.gpkg").resolve())
+    given = {"RESULT": found, "LABELS": labels, "OUTPUT": Path("errors.gpkg").resolve()}
+    qgis.run("rsgeo:evaluate_count", **given, PLOT=Path("a.png").resolve(), RENAME="oak,tree")
+    assert set(geopandas.read_file("errors.gpkg", layer="errors").outcome) == {"matched"}
+
+
 def test_earlier_imagery_is_compared_with(qgis):
     earlier = shutil.copy(TOWN, Path("earlier.tif").resolve())
     output = Path("roads.gpkg").resolve()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from rasterio.transform import from_origin
 
 from rsgeo.errors import RasterError
-from rsgeo.raster.land import as_cells
+from rsgeo.raster.land import as_cells, land_pixels
 from rsgeo.raster.mosaic import open_imagery
 from rsgeo.raster.source import open_source
 from rsgeo.raster.stretch import Stretch, fit_stretch
@@ -48,13 +48,19 @@ def stretched(values):
             (1, 0),
         ]
     ),
-    st.integers(5, 1100),
+    st.integers(5, 1100) | st.just(20 * COUNTS.shape[1]),
     st.integers(0, 99),
 )
 def test_cloud_snow_sea_and_fill_leave_the_stretch_of_the_land_alone(cover, rows, seed):
     other = np.random.default_rng(seed).normal(*cover, (1, rows, 480)).repeat(3, axis=0)
     difference = stretched(np.concatenate([COUNTS, other], axis=1)) - stretched(COUNTS)
     assert np.abs(difference).mean() < 3
+
+
+def test_rippled_shallows_as_bright_as_the_land_do_not_pass_for_it():
+    sea = np.random.default_rng(0).normal(1200, 160, (1, 20 * COUNTS.shape[1], 480)).repeat(3, 0)
+    cells = as_cells(values := np.concatenate([COUNTS, sea], axis=1), values[0] > 0)
+    assert land_pixels(cells).min() < np.percentile(COUNTS, 1)
 
 
 @pytest.mark.parametrize("value", [-32768, -1e6, 65535])

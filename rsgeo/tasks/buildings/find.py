@@ -50,6 +50,9 @@ def find_buildings(job: Job, threshold: float, hooks: Hooks | None = None) -> Bu
 
     polygons = shapely.transform(polygons, lambda xy: xy * pixel_m)
     extent = shapely.box(*grid.clipped(np.array([(0, 0), (np.inf, np.inf)])).flat)
+    if (area := job.reader.area) is not None:
+        extent &= shapely.transform(area, lambda xy: xy * grid.gsd)
+    shapely.prepare(extent)
     is_cut = ~shapely.contains(extent, polygons)
     polygons[is_cut] = one_polygon_each(shapely.intersection(polygons[is_cut], extent))
     kept = np.flatnonzero(shapely.area(polygons) >= MIN_PIXELS * pixel_m**2)

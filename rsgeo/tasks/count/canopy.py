@@ -6,13 +6,13 @@ import numpy as np
 
 from rsgeo.engine.onnx_runtime import OnnxRuntime
 from rsgeo.models.catalogue import load_model
-from rsgeo.raster.box import Box
+from rsgeo.raster.box import Box, random_squares
 from rsgeo.raster.reader import GridReader
 from rsgeo.raster.tiles import extent_on
 
 _MODEL = "cover-best"
 _SIDE = 96  # pixels of 0.5 m, so a square is several crowns wide
-_MOST_SQUARES, _MOST_TRIED = 32, 200
+_MOST_SQUARES = 32
 _CLOSED = 0.85  # of a square is tree
 _LEAST_SHOWN = 0.9
 
@@ -39,15 +39,7 @@ def _tree_finder() -> tuple[OnnxRuntime, int]:
 
 
 def _squares(reader: GridReader) -> list[Box]:
-    """In random order, on one lattice, and each tile's ground as often as its area merits."""
     extents = [
         Box(*extent_on(tile, reader.grid)) & reader.grid.inner for tile in reader.source.tiles
     ]
-    extents = [box for box in extents if min(box.shape) >= _SIDE]
-    areas, random = np.array([box.area for box in extents]), np.random.default_rng(0)
-    squares: dict[Box, None] = {}
-    for number in random.choice(len(areas), _MOST_TRIED, p=areas / areas.sum()) if extents else ():
-        box = extents[number]
-        down, right = (random.integers(np.array(box.shape) // _SIDE) * _SIDE).tolist()
-        squares[Box(0, 0, _SIDE, _SIDE).moved(box.top + down, box.left + right)] = None
-    return list(squares)
+    return random_squares([box for box in extents if min(box.shape) >= _SIDE], _SIDE)

@@ -90,8 +90,7 @@ def adapted_card(card: Card, classes: Sequence[str], gsd: float | None = None) -
         card = replace(card, gsd=gsd, gsd_range=[min(_FINEST, gsd), coarsest], class_settings={})
     settings = {}
     for name in classes:
-        kind = size_of(name, card.gsd)
-        sigma_m = max(kind.sigma_m, 2.5 * card.gsd)
+        sigma_m = max(size_of(name, card.gsd).sigma_m, 2.5 * card.gsd)
         sigma_m = card.class_settings.get(name, {}).get("sigma_m", sigma_m)
         settings[name] = {"sigma_m": sigma_m, "widest_m": round(WIDEST_SIGMAS * sigma_m, 3)}
     first = next(iter(card.thresholds.values()), 0.4)  # a new class starts as the first known one

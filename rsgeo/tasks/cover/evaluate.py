@@ -17,7 +17,7 @@ from rsgeo.data.examples import Example, choose_split, find_examples, is_vector
 from rsgeo.data.pack import FIRST_CLASS
 from rsgeo.engine.job import Job
 from rsgeo.errors import DataError
-from rsgeo.messages import option
+from rsgeo.messages import option, warn
 from rsgeo.output.plots import draw_confusion
 from rsgeo.raster.box import Box
 from rsgeo.raster.opening import opened
@@ -76,11 +76,10 @@ class CoverEvaluator(Evaluator[CoverEvalOptions]):
         example = Example(predicted, truth, predicted.parent, None)
         labels = CoverLabels([example], self.reading, self.options, list(own.values()), "layer")
         if strangers := [name for name in labels.classes if class_key(name) not in own]:
-            log.warning(
-                "%s has no %s. If it has another name there, give %s.",
-                predicted.name,
-                ", ".join(strangers),
-                option("rename", {"OLD": "NEW"}),
+            warn(
+                log,
+                f"{predicted.name} has no {', '.join(strangers)}. If it has another name there, "
+                f"give {option('rename', {'OLD': 'NEW'})}.",
             )
         names, (shapes, answers) = [*own.values(), *strangers], labels.layer(truth)
         polygons, drawn, area, errors = self.in_metres(found, shapes)

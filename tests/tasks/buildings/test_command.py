@@ -7,10 +7,11 @@ import geopandas
 import numpy as np
 import pytest
 import rasterio
+import shapely
 
 from rsgeo import count_objects, extract_buildings, train
 from rsgeo.models.catalogue import load_model
-from tests.support import EXAMPLES, NORTH, TOWN, WEST, refusal, rsgeo, rsgeo_json
+from tests.support import EXAMPLES, NORTH, TOWN, UTM, WEST, refusal, rsgeo, rsgeo_json
 
 HOUSES, WARDS = EXAMPLES / "town_buildings.geojson", EXAMPLES / "town_wards.geojson"
 CORNER = (WEST, NORTH - 200, WEST + 200, NORTH)
@@ -70,6 +71,14 @@ def test_counting_gives_one_point_on_each_of_the_same_buildings():
         count_objects(TOWN, model="buildings-best", aoi=CORNER),
     )
     assert len(points) == len(outlines) and outlines.contains(points).all()
+
+
+def test_no_outline_reaches_past_the_area_of_interest():
+    area = shapely.Point(shapely.box(*CORNER).centroid).buffer(45)
+    area = geopandas.GeoSeries([area], crs=UTM)
+    outlines = extract_buildings(TOWN, aoi=area)
+    assert outlines.intersects(area[0].exterior.buffer(0.01)).any()
+    assert outlines.within(area[0].buffer(0.01)).all()
 
 
 @pytest.mark.slow
