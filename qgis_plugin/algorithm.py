@@ -69,10 +69,11 @@ class ModelAlgorithm(Algorithm):
         ]
         about = escape((self.about or self.task[self.command]["about"]) + self.help_ending)
         return (
-            f"<p>{about}</p><p>The model <i>best</i> is the most accurate of these, and "
-            f"<i>fast</i> the quickest:</p><ul>{''.join(lines)}</ul><p>A web layer "
-            "(XYZ, WMS, WMTS) needs an extent. It is rendered at the model's pixel size, up to "
-            f"{MAX_MEGAPIXELS} million pixels. Check that the service's terms allow that.</p>"
+            f"<p>{about}</p><p>These models come with rsgeo. Choose <i>best</i> for the most "
+            f"accurate, or <i>fast</i> for the quickest.</p><ul>{''.join(lines)}</ul>"
+            "<p>A web layer (XYZ, WMS, WMTS) needs an extent. It is rendered at the model's pixel "
+            f"size, up to {MAX_MEGAPIXELS} million pixels. Check that the service's terms allow "
+            "that.</p>"
         )
 
     def canExecute(self) -> tuple[bool, str]:

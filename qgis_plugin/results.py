@@ -32,6 +32,7 @@ def load_styled(
 ) -> None:
     details = QgsProcessingContext.LayerDetails(title, context.project(), output)
     details.forceName = True
+    details.layerSortKey = 0 if output == "ZONES_OUTPUT" else 1  # their fill would dim the rest
     _waiting.append(_Style(style))
     details.setPostProcessor(_waiting[-1])
     context.addLayerToLoadOnCompletion(source, details)
