@@ -1,13 +1,16 @@
 """Rewrite docs/reference/ from the commands, the docstrings, the QGIS plugin and the model cards.
 
+It also fills in the tables of scores in docs/models.md.
+
 Usage, from the repository's root: python -m docs.make_reference
 """
 
 from pathlib import Path
 
-from docs.generators import algorithms, commands, functions, models
+from docs.generators import algorithms, commands, functions, models, scores
 
 FOLDER = Path(__file__).with_name("reference")
+SCORES = Path(__file__).with_name("models.md")
 
 
 def pages() -> dict[str, str]:
@@ -32,3 +35,4 @@ def write(folder: Path = FOLDER) -> None:
 
 if __name__ == "__main__":
     write()
+    SCORES.write_text(scores.with_tables(SCORES.read_text("utf-8")), "utf-8", newline="\n")

@@ -22,6 +22,8 @@ TITLES = {
     "relative_mae": "MAE over mean count",
     "point_f1": "point F1",
     "polygon_f1": "polygon F1",
+    "count_error": "count's error",
+    "score_auc": "AUC of score",
     "mean_iou": "mean IoU",
     "accuracy": "accuracy",
     "land_use_accuracy": "land-use accuracy",

@@ -4,6 +4,7 @@ import ast
 import re
 
 from docs import make_reference
+from docs.generators import scores
 from docs.generators.markdown import COMMAND
 from tests.support import ROOT
 
@@ -13,6 +14,12 @@ def test_the_reference_is_up_to_date():
     stale = sorted(name for name in current | written if current.get(name) != written.get(name))
     assert not stale, f"docs/reference is out of date. Run `{COMMAND}`, and commit the result."
     assert not any(str(ROOT) in text for text in current.values())
+
+
+def test_the_tables_of_scores_are_those_of_the_cards():
+    page = make_reference.SCORES.read_text("utf-8")
+    assert scores.with_tables(page) == page, f"docs/models.md is out of date. Run `{COMMAND}`."
+    assert "| Las Vegas" in scores.with_tables("<!-- scores of roads-fast: APLS -->\n\n")
 
 
 def test_a_page_whose_subject_is_gone_is_removed(tmp_path, monkeypatch):

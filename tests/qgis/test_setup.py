@@ -76,6 +76,13 @@ def test_the_first_run_offers_to_set_rsgeo_up_and_then_carries_on(bare_qgis):
 
 
 @pytest.mark.slow
+def test_the_install_algorithm_takes_a_wheel_and_a_python(bare_qgis):
+    given = {"PACKAGE": relay_wheel(Path.cwd()), "PYTHON": Path(sys.executable).resolve()}
+    assert Path(bare_qgis.run("rsgeo:install", **given)["COMMAND"]).exists()
+    assert bare_qgis.process(*RUN_ROADS).returncode == 0
+
+
+@pytest.mark.slow
 def test_the_zips_own_wheel_installs_and_runs_outside_the_checkout():
     rsgeo("plugin", "zip", "--with-wheel", "-o", "plugin.zip")
     zipfile.ZipFile("plugin.zip").extractall()

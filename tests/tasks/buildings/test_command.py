@@ -59,6 +59,16 @@ def test_an_outline_network_becomes_a_counting_one():
     assert network(torch.zeros(1, 3, 64, 64, dtype=torch.uint8)).shape[1] == 1
 
 
+@pytest.mark.slow
+def test_counting_is_fine_tuned_from_an_outline_model():
+    pytest.importorskip("torch")
+    settings = {"classes": "building", "model": "buildings-best", "steps": 2, "batch_size": 2}
+    roofs = geopandas.read_file(HOUSES)[["geometry"]]
+    train("count", TOWN, labels=roofs, output="my.onnx", **settings)
+    assert load_model("my.onnx").card.classes == ["building"]
+    assert set(count_objects(TOWN, model="my.onnx", aoi=CORNER)["class"]) <= {"building"}
+
+
 def test_a_counting_model_gives_no_outlines():
     assert "a model for count" in refusal(
         "buildings", TOWN, "-o", "b.gpkg", "--model", "trees-fast"
