@@ -1,6 +1,7 @@
 """The card that travels inside every model file."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -56,6 +57,10 @@ class Card:
     @property
     def window_m(self) -> float:
         return round(self.gsd * self.window, 6)
+
+    def fitting_side(self, side: int) -> int:
+        """The least side, from this one up, that the network takes."""
+        return math.ceil(side / self.size_multiple) * self.size_multiple
 
     def to_json(self) -> str:
         return json.dumps(asdict(self) | {"format_version": FORMAT_VERSION}, ensure_ascii=False)

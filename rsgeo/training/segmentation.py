@@ -30,8 +30,12 @@ class SegmentationObjective(Objective):
     score_name = "pixel IoU"
     colour_strengths = (0.3, 0.6, 1.0)
 
+    @property
+    def crop_side(self) -> int:
+        return _CROPS[self.card.architecture]
+
     def crop(self, chip: Chip, random: Generator) -> tuple[Array, Array] | None:
-        affine = RandomAffine.at_random(chip, _CROPS[self.card.architecture], _MAX_ZOOM, random)
+        affine = RandomAffine.at_random(chip, self.crop_side, _MAX_ZOOM, random)
         codes = affine.labels(chip.labels, cv2.BORDER_REFLECT)
         answers = [np.zeros_like(codes)] * self.card.channels
         if chip.answer is not None:

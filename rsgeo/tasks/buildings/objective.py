@@ -22,6 +22,7 @@ from rsgeo.tasks.buildings.trace import MIN_PIXELS, largest_outline, least_score
 from rsgeo.training.segmentation import SegmentationObjective, cross_entropy
 from rsgeo.vector.rings import polygons_of
 
+_CROP = 192
 _GAP_PIXELS = 5  # of the output; cores that lie nearer together have a gap worth learning
 _GAP_WEIGHT = 0.3
 _SHARE_WITH_CLEARED_PLOTS = 0.2
@@ -31,6 +32,11 @@ class BuildingObjective(SegmentationObjective):
     score_name = "mean of polygon F1 and pixel IoU"
     colour_strengths = (0.25, 0.5, 0.9)
     max_validation_chips = 120
+
+    @property
+    def crop_side(self) -> int:
+        """A roof needs less context than a road, and small crops put more places in a batch."""
+        return self.card.fitting_side(_CROP)
 
     def augment(self, image: Array, target: Array, random: Generator) -> tuple[Array, Array]:
         if random.random() < _SHARE_WITH_CLEARED_PLOTS:

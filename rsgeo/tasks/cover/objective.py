@@ -17,7 +17,7 @@ from rsgeo.training.augment import RandomAffine
 from rsgeo.training.objective import Objective
 from rsgeo.training.segmentation import planes_as_answer
 
-_CROP, _FINE_TUNING_CROP = 256, 160
+_CROP, _FINE_TUNING_CROP = 192, 160
 _MAX_ZOOM = 1.35
 _SHARE_BY_CLASS = 0.5
 _DICE_WEIGHT = 0.5
@@ -36,7 +36,7 @@ class CoverObjective(Objective):
     def __init__(self, card: Card, *, is_brief: bool) -> None:
         """A brief run takes more steps of smaller crops, and keeps nearer to its own colours."""
         super().__init__(card)
-        self._crop = _FINE_TUNING_CROP if is_brief else _CROP
+        self._crop = card.fitting_side(_FINE_TUNING_CROP if is_brief else _CROP)
         if is_brief:
             self.colour_strengths = (0.1, 0.25, 0.4)
         self.register_buffer("sets", torch.tensor(class_sets(len(card.classes))).float(), False)
