@@ -80,7 +80,7 @@ def phases(tile, count, folder):
     def after(name, function):
         return lambda *arguments: (mark(name), function(*arguments))[1]
 
-    find.join_pieces = after("blocks", find.join_pieces)
+    find.coverage_of = after("blocks", find.coverage_of)
     predict.road_layer = after("join", predict.road_layer)
     words = [
         "roads",

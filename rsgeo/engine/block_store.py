@@ -30,10 +30,10 @@ class BlockStore:
             self.add(box, content)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BlockStore, (self._bands, {box: self._content(box) for box in self._places})
+        return BlockStore, (self._bands, {box: self.content(box) for box in self._places})
 
     def add(self, box: Box, content: bytes) -> None:
-        """A block, as `packed` gives it."""
+        """A block, as `packed` gives it; or any bytes, which only `content` gives back."""
         self._places[box] = (self._file.seek(0, 2), self._file.write(content))
 
     @property
@@ -54,10 +54,10 @@ class BlockStore:
         return values
 
     def _block(self, box: Box) -> Array:
-        values = np.frombuffer(zlib.decompress(self._content(box)), np.uint8)
+        values = np.frombuffer(zlib.decompress(self.content(box)), np.uint8)
         return values.reshape(*self._axes, *box.shape)
 
-    def _content(self, box: Box) -> bytes:
+    def content(self, box: Box) -> bytes:
         start, length = self._places[box]
         with self._lock:
             self._file.seek(start)

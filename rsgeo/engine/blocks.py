@@ -1,5 +1,6 @@
 """Blocks: how a grid is divided, and running a task's block function on this machine's cores."""
 
+import io
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -27,6 +28,16 @@ _BLOCK_PIXELS = 1400
 _MIN_HALO = 4  # field pixels
 # Windows wait for the next row of blocks. A wide grid is run in lanes, so that few do.
 _WAITING_BYTES = 96 * 2**20
+
+
+def piece_to_bytes(piece: Piece) -> bytes:
+    np.savez(content := io.BytesIO(), allow_pickle=False, **piece)
+    return content.getvalue()
+
+
+def piece_from_bytes(content: bytes) -> Piece:
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        return dict(arrays)
 
 
 @dataclass(frozen=True)

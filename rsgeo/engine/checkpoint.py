@@ -1,6 +1,5 @@
 """The finished blocks of a run, kept beside its output until that is written."""
 
-import io
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -8,9 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
-from rsgeo.engine.blocks import Piece
+from rsgeo.engine.blocks import Piece, piece_from_bytes, piece_to_bytes
 from rsgeo.errors import OutputError
 from rsgeo.raster.box import Box
 
@@ -61,12 +58,11 @@ class Checkpoint:
             # Not on opening: a mistyped command that is refused must not cost a night's work.
             self._database.execute("DELETE FROM pieces WHERE run IS NOT ?", (self._imagery,))
             for *box, content in self._database.execute(query, (job,)):
-                with np.load(io.BytesIO(zlib.decompress(content)), allow_pickle=False) as arrays:
-                    yield Box(*box), dict(arrays)
+                yield Box(*box), piece_from_bytes(zlib.decompress(content))
 
     def add(self, job: str, box: Box, piece: Piece) -> None:
-        np.savez(content := io.BytesIO(), allow_pickle=False, **piece)
-        packed = zlib.compress(content.getbuffer(), int(content.tell() > _PLAIN_BYTES))
+        content = piece_to_bytes(piece)
+        packed = zlib.compress(content, int(len(content) > _PLAIN_BYTES))
         row = (self._imagery, job, box.top, box.left, box.bottom, box.right, packed)
         with self._errors():
             self._database.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?)", row)

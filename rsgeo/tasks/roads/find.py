@@ -1,8 +1,8 @@
 """One model's road graph in one raster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rsgeo.engine.job import Hooks, Job
 from rsgeo.raster.box import Box
 from rsgeo.tasks.roads.graph import Graph
 from rsgeo.tasks.roads.join import join_pieces
+from rsgeo.tasks.roads.regions import Regions
 from rsgeo.tasks.roads.ridges import HALO_M, trace_block
 from rsgeo.tasks.roads.spec import DEFAULT_MAX_GAP_M
 from rsgeo.tasks.roads.widths import Widths, measure_widths
@@ -22,9 +23,22 @@ _LEVELS = 254  # of a block's probability; the next value is for no imagery
 
 @dataclass(frozen=True)
 class RoadGraph:
-    graph: Graph
+    regions: Regions
     coverage: Array
-    widths: Widths
+
+    @property
+    def graph(self) -> Graph:
+        return self._whole[0]
+
+    @property
+    def widths(self) -> Widths:
+        return self._whole[1]
+
+    @cached_property
+    def _whole(self) -> tuple[Graph, Widths]:
+        """With every vertex, which takes far more memory than the lines do."""
+        parts = [graph.columns() | widths.columns() for graph, widths in self.regions.graphs()]
+        return Graph.concatenated(parts), Widths.joined(parts)
 
 
 def find_roads(
@@ -36,16 +50,15 @@ def find_roads(
 ) -> RoadGraph:
     """`on_probability` is handed each block's probability on the grid."""
     levels = np.append(np.linspace(0, 1, _LEVELS + 1), np.nan).astype(np.float32)
+    regions = Regions(job.grid, partial(join_pieces, threshold=threshold, max_gap=max_gap))
 
     def spill(box: Box, piece: Piece) -> None:
+        regions.take(box, piece)
         if on_probability:
             on_probability(box, levels.take(piece.pop("probability")))
 
     decode = partial(_decode, job.grid.gsd, threshold, bool(on_probability))
-    pieces = job.run(decode, HALO_M, hooks or Hooks(), spill)
-    graph = join_pieces(pieces, threshold, max_gap)
-    graph = replace(graph, xy=job.grid.clipped(graph.xy))
-    return RoadGraph(graph, coverage_of(pieces), Widths.joined(pieces))
+    return RoadGraph(regions, coverage_of(job.run(decode, HALO_M, hooks or Hooks(), spill)))
 
 
 def _decode(gsd: float, threshold: float, with_probability: bool, block: Block) -> Piece:

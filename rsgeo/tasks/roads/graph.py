@@ -109,6 +109,13 @@ class Graph:
         runs = np.column_stack([np.flatnonzero(firsts), np.flatnonzero(lasts)])
         return self._chained(runs[runs[:, 0] < runs[:, 1]])
 
+    def along(self, is_kept: Array) -> "Graph":
+        """The segments that end on a kept vertex. No edges are joined."""
+        is_kept = is_kept.copy()
+        is_kept[self.tips[:, 0]] = False
+        runs = np.flatnonzero(is_kept != np.roll(is_kept, -1)).reshape(-1, 2)
+        return self._chained(runs, pinned=np.ones_like(is_kept))
+
     def shortcut(self, dropped: Array) -> "Graph":
         """Without these inner vertices; each edge stays whole."""
         kept = ~dropped

@@ -1,5 +1,7 @@
 """From the finished graph to the `roads` and `nodes` layers."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,22 +26,44 @@ if TYPE_CHECKING:
 _SIMPLIFY_M = 0.3
 
 
-def road_layer(
-    graph: Graph, widths: Widths, job: Job, threshold: float, verdicts: Array | None = None
-) -> "GeoDataFrame":
-    lines = simplified(graph.lines())
-    nodes = np.sort(graph.nodes, axis=1) + 1
-    lines = np.where(graph.nodes[:, 0] > graph.nodes[:, 1], shapely.reverse(lines), lines)
+@dataclass(frozen=True)
+class RoadLines:
+    """One row for each edge: all that is kept of a graph's vertices."""
+
+    lines: Array  # in metres on the grid
+    node_ids: Array
+    scores: Array
+    inferred_m: Array
+    widths: Array
+
+    @staticmethod
+    def of(graphs: Iterable[tuple[Graph, Widths]], threshold: float) -> "RoadLines":
+        parts = [
+            (
+                simplified(graph.lines()),
+                graph.ids[graph.tips],
+                graph.mean_scores,
+                graph.per_edge(graph.steps * is_inferred(graph, threshold)),
+                widths.per_edge(graph),
+            )
+            for graph, widths in graphs
+        ]
+        return RoadLines(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def road_layer(roads: RoadLines, job: Job, verdicts: Array | None = None) -> "GeoDataFrame":
+    ends = np.unique(roads.node_ids, return_inverse=True)[1].reshape(-1, 2) + 1
+    lines, is_backwards, nodes = roads.lines.copy(), ends[:, 0] > ends[:, 1], np.sort(ends, axis=1)
+    lines[is_backwards] = shapely.reverse(lines[is_backwards])
     lengths = shapely.length(lines).round(2)
-    inferred = np.minimum(graph.per_edge(graph.steps * is_inferred(graph, threshold)), lengths)
     order = np.lexsort((lengths, nodes[:, 1], nodes[:, 0]))
     fields = {
         "from_node": nodes[order, 0],
         "to_node": nodes[order, 1],
         "length_m": lengths[order],
-        "score": graph.mean_scores[order].round(3),
-        "inferred_m": inferred[order].round(2),
-        "width_m": widths.per_edge(graph)[order].round(1),
+        "score": roads.scores[order].round(3),
+        "inferred_m": np.minimum(roads.inferred_m, lengths)[order].round(2),
+        "width_m": roads.widths[order].round(1),
         "component": components(nodes, lengths)[order],
     }
     if verdicts is not None:

@@ -15,8 +15,8 @@ from rsgeo.tasks.baseline import MappedLayer
 from rsgeo.tasks.dates import Dates
 from rsgeo.tasks.roads import style
 from rsgeo.tasks.roads.change import compare_dates
-from rsgeo.tasks.roads.find import RoadGraph, find_roads
-from rsgeo.tasks.roads.layers import junctions, missing_metres, node_layer, road_layer
+from rsgeo.tasks.roads.find import find_roads
+from rsgeo.tasks.roads.layers import RoadLines, junctions, missing_metres, node_layer, road_layer
 from rsgeo.tasks.roads.spec import RoadOptions
 from rsgeo.tasks.roads.stretches import ComparedRoads
 from rsgeo.vector.zones import Zones
@@ -49,13 +49,15 @@ class RoadTask(Task[RoadOptions]):
 
         if compared:
             cut = compared.roads
-            roads = road_layer(cut.graph, found.widths, job, threshold, cut.verdicts)
+            lines = RoadLines.of([(cut.graph, found.widths)], threshold)
+            roads = road_layer(lines, job, cut.verdicts)
             _add_lengths(compared, roads)
         else:
-            roads = road_layer(found.graph, found.widths, job, threshold)
+            lines = RoadLines.of(found.regions.graphs(), threshold)
+            roads = road_layer(lines, job)
         layers = {"roads": roads, "nodes": node_layer(roads)}
         if zones:
-            layers["zones"] = _zone_layer(zones, job.grid, found, compared)
+            layers["zones"] = _zone_layer(zones, job.grid, lines, found.coverage, compared)
         figures, facts = _summary(layers)
         settings = {
             "threshold": threshold,
@@ -111,13 +113,13 @@ def _add_lengths(compared: ComparedRoads, roads: "GeoDataFrame") -> None:
 
 
 def _zone_layer(
-    zones: Zones, grid: Grid, found: RoadGraph, compared: ComparedRoads | None
+    zones: Zones, grid: Grid, roads: RoadLines, coverage: Array, compared: ComparedRoads | None
 ) -> "GeoDataFrame":
-    figures = [("road_km", zones.length(found.graph.lines(), grid) / 1000)]
+    figures = [("road_km", zones.length(roads.lines, grid) / 1000)]
     if compared:
-        new = compared.roads.graph.lines()[compared.roads.is_changed]
+        new = roads.lines[compared.roads.is_changed]
         shown = zones.covered(compared.ground, grid)
         for name, lines in (("new_km", new), ("missing_km", compared.unseen)):
             figures.append((name, np.ma.array(zones.length(lines, grid) / 1000, mask=shown == 0)))
         figures += [] if "merged" in compared.comparison.layers else [("compared", shown)]
-    return zones.layer(found.coverage, grid, figures)
+    return zones.layer(coverage, grid, figures)

@@ -10,6 +10,7 @@ from rsgeo.engine.blocks import Piece
 from rsgeo.engine.field import Patch
 from rsgeo.tasks.roads.graph import Graph
 
+WIDTH_COLUMNS = ("width_ids", "widths")
 _EVERY = 3  # vertices
 _HALF_WIDTHS_M = np.arange(21, dtype=np.float32)
 _CLEAR_OF_JUNCTIONS_M = 5.0
@@ -31,7 +32,7 @@ def measure_widths(graph: Graph, patch: Patch, pixel_m: float, threshold: float)
             places = (middles[some, None] + steps).astype(np.float32)
             profiles = cv2.remap(field, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
             widths[some] += _half_widths(profiles, threshold)
-    return {"width_ids": graph.ids[::_EVERY], "widths": widths.astype(np.float32)}
+    return Widths(graph.ids[::_EVERY], widths.astype(np.float32)).columns()
 
 
 def _half_widths(profiles: Array, threshold: float) -> Array:
@@ -49,11 +50,19 @@ class Widths:
 
     @staticmethod
     def joined(pieces: list[Piece]) -> "Widths":
-        ids, metres = (
-            np.concatenate([p[name] for p in pieces]) for name in ("width_ids", "widths")
-        )
+        ids, metres = (np.concatenate([p[name] for p in pieces]) for name in WIDTH_COLUMNS)
         order = np.argsort(ids, kind="stable")
         return Widths(ids[order], metres[order])
+
+    def columns(self) -> Piece:
+        return dict(zip(WIDTH_COLUMNS, (self.ids, self.metres), strict=True))
+
+    def of(self, ids: Array) -> "Widths":
+        is_kept = np.isin(self.ids, ids)
+        return Widths(self.ids[is_kept], self.metres[is_kept])
+
+    def clear_of_junctions(self, graph: Graph) -> "Widths":
+        return self.of(graph.ids[~graph.near_tips(_CLEAR_OF_JUNCTIONS_M * (graph.degrees > 2))])
 
     def per_edge(self, graph: Graph) -> Array:
         """The median, or NaN for a line that is too short or mostly hidden."""
@@ -62,7 +71,7 @@ class Widths:
             return widths
         found = np.searchsorted(self.ids, graph.ids).clip(max=len(self.ids) - 1)
         is_used = self.ids[found] == graph.ids
-        is_used &= ~graph.near_tips(_CLEAR_OF_JUNCTIONS_M * (graph.degrees > 2))
+        is_used[1:] &= np.diff(graph.ids) != 0  # a bridge repeats the id of its start
         edge, metres = graph.edge_of[is_used], self.metres[found[is_used]]
         tried, counts = np.bincount(edge, minlength=edges), np.bincount(edge, metres > 0, edges)
         is_known = (counts >= _FEWEST) & (counts >= _LEAST_SHARE * tried)

@@ -12,9 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsgeo.engine import blocks
+from rsgeo.tasks.roads import regions
 from rsgeo.tasks.roads.chains import order_chains
 from rsgeo.tasks.roads.find import find_roads
-from rsgeo.tasks.roads.layers import node_layer, road_layer
+from rsgeo.tasks.roads.layers import RoadLines, node_layer, road_layer
 from rsgeo.tasks.roads.masks import fill_holes
 from tests.support import drawn, mirror_job, on_map, write_raster
 
@@ -25,7 +26,7 @@ ACROSS = [(-20, 150), (420, 150)]
 def roads_of(picture, path="a.tif", max_gap=60, **profile):
     job = mirror_job(write_raster(path, cv2.GaussianBlur(picture, (0, 0), 1.2), **profile))
     found = find_roads(job, 0.5, max_gap=max_gap)
-    return road_layer(found.graph, found.widths, job, 0.5)
+    return road_layer(RoadLines.of(found.regions.graphs(), 0.5), job)
 
 
 def degrees(roads):
@@ -152,6 +153,22 @@ def test_any_network_is_clean_and_seams_leave_no_trace(seed):
             assert places.setdefault(node, line.geometry.coords[at]) == line.geometry.coords[at]
     rings = set(whole.from_node[whole.from_node == whole.to_node])
     assert all(n.degree != 2 or n.node in rings for n in node_layer(whole).itertuples())
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10_000))
+def test_the_borders_of_regions_leave_no_trace(seed):
+    picture = drawn(np.random.default_rng(seed).uniform(-50, 650, (7, 3, 2)), (600, 600))
+    picture[np.indices(picture.shape)[0] % 170 < 25] = 20  # gaps, for bridges across the borders
+    with TemporaryDirectory() as folder, patch.object(blocks, "_BLOCK_PIXELS", 192):
+        whole = roads_of(picture, f"{folder}/a.tif")
+        with patch.multiple(regions, _REGION_M=150.37, _MARGIN_M=200):
+            sewn = roads_of(picture, f"{folder}/a.tif")
+    assert whole.geometry.normalize().geom_equals_exact(sewn.geometry.normalize(), 1e-6).all()
+    fields = ["from_node", "to_node", "length_m", "score", "component"]
+    assert np.allclose(whole[fields], sewn[fields], atol=0.011)
+    assert np.allclose(whole.inferred_m, sewn.inferred_m, atol=2)
+    assert np.isclose(whole.width_m, sewn.width_m, atol=0.3, equal_nan=True).mean() > 0.9
 
 
 @settings(max_examples=150)
