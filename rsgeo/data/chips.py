@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _MAX_CHIP = 768
 _MAX_WHOLE_CHIP = 2048
+_WIDEST_TILE_M = 500.0
 _NEIGHBOURHOOD_M = 300.0
 
 
@@ -121,6 +122,8 @@ def chip_boxes(grid: Grid, *, whole: bool = False) -> list[Box]:
 
 def drawn_area(geometries: Array, grid: Grid, example: Example) -> shapely.Geometry:
     """Ground far from the features of a layer was probably never looked at."""
+    if example.is_in_data_set and max(grid.box.shape) * grid.gsd <= _WIDEST_TILE_M:
+        return grid.box.outline  # such tiles are labelled whole, and their empty ground teaches
     near = geometries[shapely.dwithin(geometries, grid.box.outline, _NEIGHBOURHOOD_M / grid.gsd)]
     if not len(near):  # an empty file of the image's own says that nothing is there
         return (

@@ -23,6 +23,7 @@ _ANNOTATION_SUFFIXES = (".txt", ".mat", ".xml")
 _LABEL_FOLDER = re.compile(
     r"masks?|labels?|.*_labels|map|gt|geojson_roads|labeltxt.*|ground[_-]truth|annotations"
 )
+_DATA_SET_IMAGES = 10
 _ROLE = re.compile(r"^gt_|_(sat|image|mask|label|labels|gt|target)$")
 _MASK_SUFFIX = re.compile(r"_(mask|label|labels|gt)$")
 _SPACENET_STEM = re.compile(r"(aoi_\d+_[a-z]+)_.*?((?:img|chip)\d+)$")
@@ -34,6 +35,7 @@ class Example:
     labels: Path  # a mask, a vector layer or an annotation file
     place: Path  # the folder of its data set, above any train, val or test
     split: str | None
+    is_in_data_set: bool = False  # one of many images that each have a label file
 
     @property
     def has_own_labels(self) -> bool:
@@ -63,7 +65,12 @@ def find_examples(
     if len({example.split for example in examples}) == 1 and not any(map(Path.is_dir, data)):
         # Files that the user names are meant, whatever their folder happens to be called.
         examples = [replace(each, split=None) for each in examples]
-    return list({example.image.resolve(): example for example in examples}.values())
+    examples = list({example.image.resolve(): example for example in examples}.values())
+    sizes = Counter(each.place for each in examples if each.has_own_labels)
+    return [
+        replace(each, is_in_data_set=each.has_own_labels and sizes[each.place] >= _DATA_SET_IMAGES)
+        for each in examples
+    ]
 
 
 def find_unlabelled(root: Path) -> list[Path]:
