@@ -123,7 +123,7 @@ def window_loop_seconds(name, path, device):
     side, step, stride = card.window, card.window - card.overlap, card.stride
     started = time.perf_counter()
     with rasterio.open(path) as raster, torch.inference_mode():
-        field = np.zeros((len(card.classes), *[(raster.width + side) // stride] * 2), np.float32)
+        field = np.zeros((card.channels, *[(raster.width + side) // stride] * 2), np.float32)
         for top, left in itertools.product(range(0, raster.width - card.overlap, step), repeat=2):
             pixels = raster.read(window=Window(left, top, side, side))
             pixels = np.pad(pixels, [(0, 0), *((0, side - n) for n in pixels.shape[1:])])

@@ -23,13 +23,17 @@ MODELS = {  # the command, the imagery and the pixel size at which it needs no r
     "roads-fast": (["roads"], STREETS, 1.0),
     "vehicles-fast": (["count"], ROOFS, 0.25),
     "scenes-fast": (["classify"], STREETS, CELL_GSD),
+    "trees-fast": (["count"], STREETS, 0.5),
     "roads-best": (["roads"], STREETS, 1.0),
+    "buildings-best": (["buildings"], STREETS, 0.4),
+    "cover-best": (["cover"], STREETS, 0.5),
     "roads-dbswint": (["roads"], STREETS, 1.0),
     "count-swincounter": (["count"], ROOFS, 0.3),
     "scenes-stmsf": (["classify"], STREETS, CELL_GSD),
 }
-FAST, LARGE = list(MODELS)[:3], list(MODELS)[3:]
+FAST, LARGE = list(MODELS)[:4], list(MODELS)[4:]
 TRAINING_STEPS = 80
+OPEN_ARRAY = "rioxarray.open_rasterio(sys.argv[1], chunks=1024)"
 
 
 class Bench:
@@ -74,13 +78,15 @@ class Bench:
         return None
 
     def bare(self):
-        for model in FAST:
-            seconds, peak = self.whole(model, self.side)
-            speed = self.side**2 / 1e6 / seconds
+        """The large models get a sixteenth of the pixels, and are not run in float32."""
+        for model in MODELS:
+            side = self.side if model in FAST or self.device != "cpu" else self.side // 4
+            seconds, peak = self.whole(model, side)
+            speed = side**2 / 1e6 / seconds
             print(f"{model}: {seconds:.1f} s, {speed:.1f} MP/s, {peak:.0f} MiB")
-            decoding = apart(peers.decoding_seconds, self.raster(model, self.side))
-            for title, quantized in (("float32", False), ("integers", True)):
-                bare = apart(peers.bare_network_seconds, model, self.side**2, quantized)
+            decoding = apart(peers.decoding_seconds, self.raster(model, side))
+            for title, quantized in (("int8", True), ("float32", False))[: 1 + (model in FAST)]:
+                bare = apart(peers.bare_network_seconds, model, side**2, quantized)
                 print(
                     f"  {seconds / (bare + decoding):.2f} times the CPU's bare network in {title}, "
                     f"{bare:.1f} s, plus decoding, {decoding:.1f} s"
@@ -116,9 +122,11 @@ class Bench:
 
     def everywhere(self):
         """Each way in and out, on a quarter of the pixels, against its task's plain run."""
+        from distributed import LocalCluster
+
         side, folder = self.side // 2, self.folder
         for model, extra, function in zip(
-            FAST,
+            FAST[:3],
             ("--mask", "--density", "--explain"),
             ("extract_roads", "count_objects", "classify_scenes"),
             strict=True,
@@ -148,6 +156,11 @@ class Bench:
                 times[suffix] = self.predict(task, raster, "--model", model, output=f"o{suffix}")[0]
             script = f"import rsgeo, sys; rsgeo.{function}(sys.argv[1], model={model!r})"
             times["Python"] = timed(sys.executable, "-c", script, raster)[0]
+            script = f"import rioxarray; {script.replace('sys.argv[1]', OPEN_ARRAY)}"
+            times["DataArray"] = timed(sys.executable, "-c", script, raster)[0]
+            with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster:
+                words = [task, raster, "--model", model, "--scheduler", cluster.scheduler_address]
+                times["Dask, two workers"] = min(self.predict(*words)[0] for _ in range(2))
             times["info"] = run("info", raster)[0]
             print(f"{task}, {side**2 / 1e6:.0f} MP: {plain:.1f} s")
             for title, seconds in times.items():

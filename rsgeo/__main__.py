@@ -1,5 +1,6 @@
 """`python -m rsgeo`, and the installed command."""
 
+import gc
 import io
 import sys
 
@@ -12,7 +13,10 @@ def run() -> None:
         from rsgeo.cli.main import main
     except KeyboardInterrupt:  # from here on, click handles it
         raise SystemExit("Aborted!") from None
-    main(prog_name="rsgeo")
+    try:
+        main(prog_name="rsgeo")
+    finally:
+        gc.freeze()  # or Python searches every library's objects for garbage as it exits
 
 
 if __name__ == "__main__":
