@@ -4,8 +4,9 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 
-from rsgeo import count_objects, extract_roads, map_cover
+from rsgeo import classify_scenes, count_objects, extract_roads, map_cover
 from rsgeo.metrics.points import point_overlap
 from tests.support import ROOT, rsgeo_json
 
@@ -82,3 +83,23 @@ def test_closed_canopy_is_mentioned_in_woods_and_not_in_a_suburb(real_data, capl
     assert suburb.attrs["closed_canopy"] == 0 and "closed canopy" not in caplog.text
     woods = count_objects(real_data / "rasters/massachusetts_rgb_nodata255.tif", classes="tree")
     assert woods.attrs["closed_canopy"] > 0.15 and "closed canopy" in caplog.text
+
+
+def test_trees_are_found_in_a_wood(real_data):
+    assert len(count_objects(real_data / "rasters/duluth_odm_rgba.tif", classes="tree")) > 55
+
+
+@pytest.mark.parametrize("model", ["vehicles-fast", "count-swincounter"])
+def test_a_busy_car_park_has_many_cars_and_open_desert_few(real_data, model):
+    raster = real_data / "rasters/vegas_rgba_4326.tif"
+    cars = count_objects(raster, classes="small-vehicle", model=model)
+    with rasterio.open(raster) as dataset:
+        bounds = dataset.bounds
+    is_in_desert = cars.geometry.y > bounds.top - 0.25 * (bounds.top - bounds.bottom)
+    assert (~is_in_desert).sum() > 150 and is_in_desert.sum() < 10
+
+
+@pytest.mark.parametrize("model", ["scenes-fast", "scenes-stmsf"])
+def test_a_suburb_is_residential(real_data, model):
+    cells = classify_scenes(real_data / "rasters/naip_riverside_rgbn.tif", model=model)
+    assert cells.land_use[cells.covered.idxmax()] == "residential"

@@ -12,7 +12,7 @@ from rsgeo.arrays import Array
 from rsgeo.models.card import Card
 
 WIDEST_SIGMAS = 6  # the widest Gaussian, and the farthest two tops of one hill, in usual ones
-_SADDLE = 0.85  # heat that stays above this share of a lower top joins it to a higher one
+_SADDLE = 0.95  # heat that stays above this share of a lower top joins it to a higher one
 _ALONG = np.array([4, 2, 6, 1, 3, 5, 7]) / 8  # the middle first, since it rules out the most
 
 
