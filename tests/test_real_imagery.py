@@ -62,7 +62,7 @@ def test_outlines_in_an_unseen_place(real_data):
     truth = real_data / f"rasters/truth/{name}.buildings.gpkg"
     words = [real_data / f"rasters/{name}.tif", "--labels", truth]
     (scores,) = rsgeo_json("eval", "buildings", *words)["scores"].values()
-    assert scores["polygon_f1"] > 0.54 and scores["pixel_iou"] > 0.52
+    assert scores["polygon_f1"] > 0.57 and scores["pixel_iou"] > 0.52
 
 
 def test_land_cover_at_model_labelled_points(real_data):

@@ -17,6 +17,6 @@ pack=$work/labelled.zip
 [ -e "$pack" ] || rsgeo train buildings "$work/labelled" "${sizes[@]}" -o "$pack"
 
 model=$work/buildings-best.onnx
-rsgeo train buildings "$pack" --backbone convnext --steps "${4:-1967}" --batch-size 4 --learning-rate 0.0012 \
+rsgeo train buildings "$pack" --backbone convnext --steps "${4:-3749}" --batch-size 8 --learning-rate 0.0012 \
     "${weights[@]}" --checkpoint "$work/best.safetensors" -o "$model" --overwrite
 python "$recipes/finish_card.py" "$model" "$work/labelled" "${sizes[@]}" --split test

@@ -47,6 +47,14 @@ MERCED = {
 }
 GREEN_NDVI, LEAFLESS_NDVI, SHADOW = 0.25, -0.02, 70
 WET = 0.2  # of the labels of a picture
+WATER_RGB = (
+    (30, 65, 60),
+    (40, 75, 110),
+    (60, 140, 140),
+    (90, 105, 105),
+    (85, 100, 70),
+    (140, 120, 90),
+)
 TRUNK_M, WIDEST_CROWN_M = 1.5, 9.0
 
 
@@ -95,6 +103,19 @@ def patches(data, downloads, out):
         water = sum(mask.sum() for name, mask in parts if name == "water")
         is_wet = row["split"] == "train" and water > WET * sum(mask.sum() for _, mask in parts)
         write((out.with_name("water") if is_wet else out) / row["split"], number, bgr, parts)
+        if is_wet:
+            wet = np.any([mask for name, mask in parts if name == "water"], axis=0)
+            copy = with_other_water(bgr, wet, np.random.default_rng(number))
+            write(out.with_name("water") / "train", f"{number}_recoloured", copy, parts)
+
+
+def with_other_water(bgr, is_water, random):
+    """Nearly all the labelled water is almost black, unlike a silty river or a hazy sea."""
+    one, other = np.array(WATER_RGB)[random.choice(len(WATER_RGB), 2), ::-1]
+    colour = (one + random.random() * (other - one)) * random.uniform(0.75, 1.25)
+    recoloured = colour + (bgr - bgr[is_water].mean(axis=0)) * random.uniform(0.6, 1.8)
+    share = cv2.GaussianBlur(is_water.astype(np.float32), (0, 0), 1)[..., None]
+    return (share * recoloured + (1 - share) * bgr).clip(0, 255).astype(np.uint8)
 
 
 def infrared(data, downloads, out):

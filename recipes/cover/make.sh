@@ -13,7 +13,7 @@ pack=$work/labelled.zip
 [ -e "$pack" ] || rsgeo train cover "$work/labelled" --gsd 0.5 -o "$pack"
 
 model=$work/cover-best.onnx
-rsgeo train cover "$pack" --backbone convnext --steps "${4:-2362}" --batch-size 6 --learning-rate 0.0012 \
-    --weight tokyo=1.3 --weight patches=1.5 --weight water=1.5 --weight infrared=0.3 --weight merced=0.4 --weight roofs=0.3 \
+rsgeo train cover "$pack" --backbone convnext --steps "${4:-2362}" --batch-size 8 --learning-rate 0.0012 \
+    --weight tokyo=1.4 --weight patches=2.2 --weight water=0.8 --weight infrared=0.5 --weight merced=0.25 --weight roofs=0.45 \
     --checkpoint "$work/best.safetensors" -o "$model" --overwrite
 python "$recipes/finish_card.py" "$model" "$work/labelled" --gsd 0.5 --split test
