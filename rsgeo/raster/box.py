@@ -92,7 +92,7 @@ def random_squares(extents: Sequence[Box], side: int) -> list[Box]:
     areas, random = np.array([box.area for box in extents]), np.random.default_rng(0)
     squares: dict[Box, None] = {}
     for number in random.choice(len(areas), _DRAWS, p=areas / areas.sum()) if extents else ():
-        box = extents[number]
+        box = extents[int(number)]
         down, right = (random.integers(np.maximum(np.array(box.shape) // side, 1)) * side).tolist()
         squares[Box(0, 0, side, side).moved(box.top + down, box.left + right) & box] = None
     return list(squares)
