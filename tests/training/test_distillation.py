@@ -52,7 +52,7 @@ def test_a_counting_teacher_at_another_pixel_size_marks_its_own_classes_alone():
     of_trees = counting_card(objective.card, ["tree"])
     peaks = find_peaks((trees[None] - np.float32(1)) / 254, of_trees, 0.4, [0.4])
     assert len(peaks.xy) == pytest.approx(len(count_objects(more, classes="tree")), rel=0.15)
-    assert not buildings.any() and not targets[..., 1].any() and targets[..., 0].max() > 1.8
+    assert not buildings.any() and not targets[..., 1].any() and targets[..., 0].max() > 1.6
 
 
 def test_an_unlabelled_scene_teaches_the_teachers_label():

@@ -43,7 +43,7 @@ class RoadLines:
                 simplified(graph.lines()),
                 graph.ids[graph.tips],
                 graph.mean_scores,
-                graph.per_edge(graph.steps * is_inferred(graph, threshold)),
+                _inferred_metres(graph, threshold),
                 widths.per_edge(graph),
             )
             for graph, widths in graphs
@@ -69,6 +69,12 @@ def road_layer(roads: RoadLines, job: Job, verdicts: Array | None = None) -> "Ge
     if verdicts is not None:
         fields["status"] = STATUSES[verdicts[order]]
     return job.layer(fields, lines[order])
+
+
+def _inferred_metres(graph: Graph, threshold: float) -> Array:
+    """Each end answers for half of a segment, so that an edge's direction does not matter."""
+    halves = is_inferred(graph, threshold) / 2
+    return graph.per_edge(graph.steps * (halves + np.roll(halves, 1)))
 
 
 def simplified(lines: Array) -> Array:

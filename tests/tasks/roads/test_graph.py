@@ -165,9 +165,8 @@ def test_the_borders_of_regions_leave_no_trace(seed):
         with patch.multiple(regions, _REGION_M=150.37, _MARGIN_M=200):
             sewn = roads_of(picture, f"{folder}/a.tif")
     assert whole.geometry.normalize().geom_equals_exact(sewn.geometry.normalize(), 1e-6).all()
-    fields = ["from_node", "to_node", "length_m", "score", "component"]
+    fields = ["from_node", "to_node", "length_m", "score", "inferred_m", "component"]
     assert np.allclose(whole[fields], sewn[fields], atol=0.011)
-    assert np.allclose(whole.inferred_m, sewn.inferred_m, atol=2)
     assert np.isclose(whole.width_m, sewn.width_m, atol=0.3, equal_nan=True).mean() > 0.9
 
 
