@@ -28,7 +28,7 @@ from rsgeo.raster.land import CELL
 from rsgeo.raster.opening import RasterInput, with_dataset
 from rsgeo.raster.options import ReadOptions
 from rsgeo.raster.overlaps import require_one_picture
-from rsgeo.raster.sampling import find_validity, needs_stretch, stretch_sample
+from rsgeo.raster.sampling import find_validity, stretch_sample
 from rsgeo.raster.source import Header, Source, open_source, read_header, sample_source
 from rsgeo.raster.stretch import Stretch, fit_stretch
 
@@ -172,7 +172,7 @@ def _shared_stretch(tiles: Sequence[Header]) -> Stretch:
 
 
 def _sample_of(tile: Header, dataset: DatasetReader) -> Array | None:
-    if tile.asked.stretch or not needs_stretch(dataset, tile.bands, tile.is_coarse):
+    if tile.asked.stretch:
         return None
     validity = find_validity(dataset, tile.bands, tile.asked.nodata)
     return stretch_sample(dataset, tile.bands, validity, tile.is_coarse)

@@ -124,7 +124,7 @@ def sample_source(header: Header, dataset: DatasetReader, stretch: Stretch | Non
         stretch = Stretch(tuple(levels[::2]), tuple(levels[1::2]))
     if not stretch:
         sample = stretch_sample(dataset, header.bands, validity, header.is_coarse)
-        stretch = fit_stretch(sample, header.is_coarse)
+        stretch = Stretch() if sample is None else fit_stretch(sample, header.is_coarse)
     known = {each.name: getattr(header, each.name) for each in fields(Header)}
     return Source(**known, validity=validity, stretch=stretch)
 

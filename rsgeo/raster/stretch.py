@@ -17,6 +17,11 @@ _MIN_LEVELS = 32
 _MIN_COUNTS, _MAX_COUNTS = 15, 128
 _BLUE_HAZE = 1.2
 _SIGNED_BLACKS = (-128.0, -32768.0)
+DARK_LEVEL = 70  # a clear 8-bit picture has darker pixels than this
+_DARKEST_PERCENT = 0.1
+# The veil sets in by degrees, so that two pictures that are much alike stay so.
+_VEIL_BY_DARKEST = ((DARK_LEVEL, 100, 180), (0, 80, 160))
+_MIN_HAZY_RANGE = 40  # bare sand and calm water are pale too, but have less
 
 
 @dataclass(frozen=True)
@@ -49,9 +54,9 @@ def fit_stretch(cells: Array, is_coarse: bool = False) -> Stretch:
         return Stretch()
     if sample.min() >= 0 and sample.max() <= 255 and not (sample % 1).any():
         if not (is_coarse and _are_raw_counts(sample)):
-            return Stretch()
+            return _without_haze(Stretch(), cells)
     elif widened := _widened_bytes(sample):
-        return widened
+        return _without_haze(widened, cells)
     black, white = np.percentile(sample, _PERCENTILES, axis=1)
     black = np.minimum(black, white - np.abs(white) * (1 - _MAX_BLACK_SHARE))
     white = np.where(white > black, white, black + 1)
@@ -59,6 +64,16 @@ def fit_stretch(cells: Array, is_coarse: bool = False) -> Stretch:
     median = np.mean((np.median(sample, axis=1) - black) / (white - black))
     gamma = np.log(_MIN_MEDIAN) / np.log(np.clip(median, 1e-6, _MIN_MEDIAN))
     return Stretch(tuple(black.tolist()), tuple(white.tolist()), max(float(gamma), _MIN_GAMMA))
+
+
+def _without_haze(stretch: Stretch, cells: Array) -> Stretch:
+    """Dark-object subtraction: if not even shadows and water are dark, a veil lies over all."""
+    picture = stretch.apply(cells)[:, np.isfinite(cells[0])]
+    darkest = np.percentile(picture.min(axis=0), _DARKEST_PERCENT)
+    is_flat = np.ptp(np.percentile(picture.mean(axis=0), _PERCENTILES)) < _MIN_HAZY_RANGE
+    veil = 0 if is_flat else round(np.interp(darkest, *_VEIL_BY_DARKEST))
+    (black,), (white,) = stretch.black, stretch.white
+    return Stretch((black + (white - black) * veil / 255,), (white,))
 
 
 def _are_raw_counts(sample: Array) -> bool:

@@ -92,6 +92,26 @@ def test_a_flat_scene_is_not_stretched_into_noise():
     assert read(write_raster("a.tif", sea)).rgb.std() < 6
 
 
+@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.int16, 1), (np.uint16, 257)])
+def test_haze_is_taken_out(dtype, scale):
+    clear = town_pixels()[:, :300, :300]
+    path = write_raster("a.tif", (clear // 2 + 110).astype(dtype) * scale)
+    found = read(path).rgb
+    assert np.percentile(found.min(axis=0), 0.1) < 45 and found.std() > 0.75 * clear.std()
+
+
+def test_haze_stays_if_asked_for_or_if_a_part_is_clear():
+    hazy = PICTURE // 2 + 110
+    assert (read(write_raster("a.tif", hazy), stretch=[0, 255]).rgb == hazy).all()
+    partly = np.where(LEFT, PICTURE, hazy)
+    assert (read(write_raster("b.tif", partly)).rgb == partly).all()
+
+
+def test_pale_sand_is_not_taken_for_haze():
+    sand = np.random.default_rng(0).normal(190, 5, (3, 80, 80)).astype(np.uint8)
+    assert (read(write_raster("a.tif", sand)).rgb == sand).all()
+
+
 def test_an_elevation_model_is_refused_unless_its_band_is_named():
     rows, columns = np.mgrid[:200, :200]
     path = write_raster("a.tif", (300 + 20 * np.sin(rows / 40) + columns / 9).astype(np.float32))
