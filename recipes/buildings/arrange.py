@@ -102,7 +102,7 @@ def unlabelled(data, downloads, out):
     """American suburbs and woods, which only a teacher's answers label."""
     for name in (downloads / "trees/train.txt").read_text().split()[::2]:
         link(downloads / f"trees/images/{name}.tif", out / "california")
-    for image in sorted((data / "roads/massachusetts/train/images").glob("*.tif"))[::4]:
+    for image in sorted((data / "roads/massachusetts/train/images").glob("*.tif"))[::8]:
         link(image, out / "massachusetts")
 
 

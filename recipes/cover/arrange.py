@@ -100,12 +100,13 @@ def patches(data, downloads, out):
     """Water is rare, so the pictures that teach it become a place that can be given more weight."""
     for number, (row, bgr, found) in enumerate(labelled_pictures(data, downloads)):
         parts = [("|".join(classes), mask) for classes, mask in found]
-        water = sum(mask.sum() for name, mask in parts if name == "water")
-        is_wet = row["split"] == "train" and water > WET * sum(mask.sum() for _, mask in parts)
+        water = [mask for name, mask in parts if name == "water"]
+        is_wet = row["split"] == "train" and np.sum(water) > WET * sum(
+            mask.sum() for _, mask in parts
+        )
         write((out.with_name("water") if is_wet else out) / row["split"], number, bgr, parts)
         if is_wet:
-            wet = np.any([mask for name, mask in parts if name == "water"], axis=0)
-            copy = with_other_water(bgr, wet, np.random.default_rng(number))
+            copy = with_other_water(bgr, np.any(water, axis=0), np.random.default_rng(number))
             write(out.with_name("water") / "train", f"{number}_recoloured", copy, parts)
 
 

@@ -57,11 +57,10 @@ def hold_out(pairs: Pairs, examples: Sequence[Example]) -> Pairs:
     """Mark some chips as val, in the way that suits how many there are and how they were cut."""
     first = list(islice(pairs, _FEW_CHIPS))
     pairs, scenes = chain(first, pairs), list(dict.fromkeys(map(_scene, examples)))
-    are_tiles = (
-        len(scenes) <= 2 < len(examples) / 2 and len({_strip(e.image) for e in examples}) > 1
-    )
+    strip_of = {example.image: _strip(example.image) for example in examples}
+    are_tiles = len(scenes) <= 2 < len(examples) / 2 and len(set(strip_of.values())) > 1
     if are_tiles and first and first[0][1].to_degrees is None:
-        yield from _last_tiles(pairs, examples)
+        yield from _last_tiles(pairs, strip_of)
         return
     has_copies = 2 < len(scenes) < len(examples)
     val_scenes, with_targets = set(scenes[2::_ONE_IN]), 0
@@ -76,16 +75,16 @@ def hold_out(pairs: Pairs, examples: Sequence[Example]) -> Pairs:
         yield from ((example, part) for part in parts)
 
 
-def _last_tiles(pairs: Pairs, examples: Sequence[Example]) -> Pairs:
+def _last_tiles(pairs: Pairs, strip_of: dict[Path, int]) -> Pairs:
     """Tiles of one scene may overlap, and only their names say where they lie."""
-    strips = sorted({_strip(each.image) for each in examples})
+    strips = sorted(set(strip_of.values()))
     last = strips[-max(1, len(strips) // _ONE_IN) :]
-    with opened(examples[0].image) as tile:
+    with opened(next(iter(strip_of))) as tile:
         beside = _strips_beside(strips[: -len(last)], last[0], max(tile.shape))
-    if left_out := sum(_strip(each.image) in beside for each in examples):
+    if left_out := sum(strip in beside for strip in strip_of.values()):
         log.info("Left out: %d tiles that may overlap those that are validated on.", left_out)
     for example, chip in pairs:
-        if (strip := _strip(example.image)) not in beside:
+        if (strip := strip_of[example.image]) not in beside:
             yield example, _as_val(chip, strip in last)
 
 

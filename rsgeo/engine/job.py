@@ -4,11 +4,9 @@ import hashlib
 import logging
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -124,11 +122,7 @@ class Job:
             log.info("Resuming: %d of %d blocks were already finished.", len(pieces), len(boxes))
         report(done * km2, total * km2)
         to_do = [box for box in boxes if box not in pieces]
-        with (
-            ThreadPoolExecutor(1) as meanwhile,
-            closing(self.predictor.executor.run(plan, to_do)) as results,
-        ):
-            meanwhile.submit(import_module, "geopandas")  # slow, and needed only for the result
+        with closing(self.predictor.executor.run(plan, to_do)) as results:
             for box, piece in results:
                 if checkpoint:
                     checkpoint.add(name, box, piece)

@@ -3,8 +3,10 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -165,7 +167,11 @@ class Task[OwnOptions: PredictOptions](ABC):
         `classes` are those asked for, if each has its own model.
         """
         announce_long_run(self.spec, jobs, classes)
-        with context.meter("km²", jobs[0].predictor.executor.name) as progress:
+        with (
+            context.meter("km²", jobs[0].predictor.executor.name) as progress,
+            ThreadPoolExecutor(1) as meanwhile,
+        ):
+            meanwhile.submit(import_module, "geopandas")  # slow, and needed only for the result
             yield share_progress(jobs, Hooks(progress, context.checkpoint))
 
     def provenance(self, prediction: Prediction) -> dict[str, str]:

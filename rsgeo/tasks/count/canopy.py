@@ -1,10 +1,8 @@
 """How much of the ground is closed canopy, where one crown can't be told from the next."""
 
-from functools import cache
-
 import numpy as np
 
-from rsgeo.engine.onnx_runtime import OnnxRuntime
+from rsgeo.engine.startup import start_runtime
 from rsgeo.models.catalogue import load_model
 from rsgeo.raster.box import Box, random_squares
 from rsgeo.raster.reader import GridReader
@@ -19,7 +17,8 @@ _LEAST_SHOWN = 0.9
 
 def closed_canopy_share(reader: GridReader) -> float | None:
     """From a sample of squares, which the land-cover model looks at. None if none has imagery."""
-    runtime, tree = _tree_finder()
+    model = load_model(_MODEL)
+    runtime, tree = start_runtime(model, "cpu"), model.card.classes.index("tree")
     are_closed = []
     with reader:
         for box in _squares(reader):
@@ -30,12 +29,6 @@ def closed_canopy_share(reader: GridReader) -> float | None:
             if len(are_closed) == _MOST_SQUARES:
                 break
     return float(np.mean(are_closed)) if are_closed else None
-
-
-@cache
-def _tree_finder() -> tuple[OnnxRuntime, int]:
-    model = load_model(_MODEL)
-    return OnnxRuntime(model), model.card.classes.index("tree")
 
 
 def _squares(reader: GridReader) -> list[Box]:

@@ -12,7 +12,6 @@ from rsgeo.engine.coverage import coverage_of
 from rsgeo.engine.job import Hooks, Job
 from rsgeo.raster.box import Box
 from rsgeo.tasks.roads.graph import Graph
-from rsgeo.tasks.roads.join import join_pieces
 from rsgeo.tasks.roads.regions import Regions
 from rsgeo.tasks.roads.ridges import HALO_M, trace_block
 from rsgeo.tasks.roads.spec import DEFAULT_MAX_GAP_M
@@ -50,7 +49,7 @@ def find_roads(
 ) -> RoadGraph:
     """`on_probability` is handed each block's probability on the grid."""
     levels = np.append(np.linspace(0, 1, _LEVELS + 1), np.nan).astype(np.float32)
-    regions = Regions(job.grid, partial(join_pieces, threshold=threshold, max_gap=max_gap))
+    regions = Regions(job.grid, threshold, max_gap)
 
     def spill(box: Box, piece: Piece) -> None:
         regions.take(box, piece)

@@ -5,18 +5,19 @@ regions see the same roads along their border, so the lines that they cut there 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from itertools import product
 
 import numpy as np
 
 from rsgeo.arrays import Array
-from rsgeo.engine.block_store import BlockStore
 from rsgeo.engine.blocks import Piece, piece_from_bytes, piece_to_bytes
+from rsgeo.engine.spill_file import SpillFile
 from rsgeo.raster.box import Box
 from rsgeo.raster.grid import Grid
 from rsgeo.tasks.roads.graph import Graph
+from rsgeo.tasks.roads.join import join_pieces
 from rsgeo.tasks.roads.widths import WIDTH_COLUMNS, Widths
 
 # Not round, or vertices would lie just on a border, where rounding decides their side.
@@ -27,8 +28,9 @@ _COLUMNS = (*(column.name for column in fields(Graph)), *WIDTH_COLUMNS)
 
 
 class Regions:
-    def __init__(self, grid: Grid, join: Callable[[list[Piece]], Graph]) -> None:
-        self._grid, self._join, self._store = grid, join, BlockStore()
+    def __init__(self, grid: Grid, threshold: float, max_gap: float) -> None:
+        self._grid, self._store = grid, SpillFile()
+        self._threshold, self._max_gap = threshold, max_gap
 
     def take(self, box: Box, piece: Piece) -> None:
         self._store.add(box, piece_to_bytes({name: piece.pop(name) for name in _COLUMNS}))
@@ -66,7 +68,7 @@ class Regions:
         graph = replace(graph, at_edge=graph.at_edge | ~is_near)
         pieces = [graph.along((graph.per_edge(is_near) > 0)[graph.edge_of]).columns()]
         del graph
-        graph = self._join(pieces)
+        graph = join_pieces(pieces, self._threshold, self._max_gap)
         return replace(graph, xy=self._grid.clipped(graph.xy)), widths.clear_of_junctions(graph)
 
 
