@@ -1,5 +1,7 @@
 """Distillation: the teachers' answers are computed once, from the clean picture, and packed."""
 
+import logging
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,6 +14,10 @@ from rsgeo.models.file import Model
 from rsgeo.training.objective import Objective
 from rsgeo.training.validation import predict_chip, runtime_for
 
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 30
+
 
 def with_answers(
     chips: Iterable[Chip],
@@ -22,7 +28,7 @@ def with_answers(
 ) -> Iterator[Chip]:
     """Each training chip with the mean of the teachers' answers to it."""
     runtimes = [(teacher.card, runtime_for(teacher, device)) for teacher in teachers]
-    waiting = iter(chips)
+    waiting, megapixels, reported_at = iter(chips), 0.0, time.monotonic()
     with ThreadPoolExecutor(workers) as windows, ThreadPoolExecutor(workers) as pool:
 
         def answered(chip: Chip) -> Chip:
@@ -39,3 +45,7 @@ def with_answers(
 
         while some := list(islice(waiting, 8 * workers)):
             yield from pool.map(answered, some)
+            megapixels += sum(chip.labels.size for chip in some) / 1e6
+            if time.monotonic() - reported_at > _REPORT_SECONDS:
+                log.info("The teachers have answered %.0f megapixels.", megapixels)
+                reported_at = time.monotonic()
