@@ -25,6 +25,8 @@ CASES = {  # the file's layout, and the command
     "roads --mask": ("tiled", ["roads", "--model", "fast", "--mask", "{}/side.tif"]),
     "roads --preview": ("tiled", ["roads", "--model", "fast", "--preview", "{}/side.png"]),
     "roads, striped": ("striped", ["roads", "--model", "fast"]),
+    "buildings": ("finer", ["buildings", "--model", "fast"]),
+    "cover": ("fine", ["cover", "--model", "fast"]),
     "count --density": ("fine", ["count", "--class", "tree", "--density", "{}/side.tif"]),
 }
 
@@ -32,9 +34,8 @@ CASES = {  # the file's layout, and the command
 def raster(folder, layout, side):
     path = folder / f"{layout}_{side}.tif"
     if not path.exists():
-        apart(
-            write_mosaic, path, STREETS, side, 0.5 if layout == "fine" else 1.0, layout != "striped"
-        )
+        gsd = {"fine": 0.5, "finer": 0.4}.get(layout, 1.0)
+        apart(write_mosaic, path, STREETS, side, gsd, layout != "striped")
     return path
 
 
@@ -111,7 +112,7 @@ def seconds_for_points(count, folder):
     from rsgeo.output.vector import Layer, write_layers
     from rsgeo.raster.source import open_source
     from rsgeo.tasks.count.find import find_objects
-    from rsgeo.tasks.count.predict import object_layer
+    from rsgeo.tasks.count.predict import object_parts
 
     class Dots(Runtime):
         def predict(self, windows):
@@ -131,9 +132,10 @@ def seconds_for_points(count, folder):
     import geopandas  # noqa: F401 (not to be timed)
 
     started = time.perf_counter()
-    points = object_layer([find_objects(job, {"tree": 0.3})])
-    write_layers(folder / f"{count}.gpkg", [Layer("objects", "Point", points)], {})
-    return len(points), time.perf_counter() - started
+    parts = object_parts([found := find_objects(job, {"tree": 0.3})])
+    layer = Layer("objects", "Point", next(parts())[:0], stream=parts)
+    write_layers(folder / f"{count}.gpkg", [layer], {})
+    return len(found.peaks.xy), time.perf_counter() - started
 
 
 def main():

@@ -13,9 +13,9 @@ from rsgeo.files import check_writable, is_same, remove_with_sidecars, split_lay
 from rsgeo.messages import option
 from rsgeo.output.geopackage import layers_in
 from rsgeo.output.record import ROLE_KEY, read_record
+from rsgeo.output.streams import Stream
 from rsgeo.output.vector import (
     Layer,
-    Stream,
     check_features_fit,
     check_vector_output,
     companion_path,

@@ -194,6 +194,7 @@ class Outputs:
         elif suffix == ".osm":
             if origin.is_non_commercial:
                 log.warning("This model is for non-commercial use, which OpenStreetMap can't take.")
+            prediction.gather()
             role = origin.spec.layers[0].name
             write_new_features(draft, prediction.layers, role, origin.osm_tags, self._record)
         elif prediction.write_raster:
@@ -243,7 +244,8 @@ def drawn(source: Imagery, options: PredictOptions, prediction: Prediction) -> P
     picture = Preview(source, prediction.grid, options.aoi, options.workers or core_count())
     release_freed_memory()
     try:
-        prediction.draw(picture, prediction.layers)
+        for layers in prediction.layers_to_draw():
+            prediction.draw(picture, layers)
     except KeyError as error:
         raise OutputError(f"The preview needs {error}, which the result no longer has.") from error
     if "zones" in prediction.layers:

@@ -21,14 +21,12 @@ class BlockStore(SpillFile):
 
     def __init__(self, bands: int | None = None, blocks: dict[Box, bytes] | None = None) -> None:
         """Without `bands`, its arrays have only rows and columns."""
-        super().__init__()
+        super().__init__(blocks)
         self._bands, self._axes = bands, [bands] if bands else []
         self._index: tuple[list[Box], shapely.STRtree] | None = None
-        for box, content in (blocks or {}).items():
-            self.add(box, content)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BlockStore, (self._bands, {box: self.content(box) for box in self.boxes})
+        return BlockStore, (self._bands, self._contents())
 
     def blocks(self) -> Iterator[tuple[Box, Array]]:
         return ((box, self._block(box)) for box in self.boxes)

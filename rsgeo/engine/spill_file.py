@@ -3,15 +3,24 @@
 import tempfile
 import threading
 import weakref
+from typing import Any
 
 from rsgeo.raster.box import Box
 
 
 class SpillFile:
-    def __init__(self) -> None:
+    def __init__(self, blocks: dict[Box, bytes] | None = None) -> None:
         self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._places: dict[Box, tuple[int, int]] = {}
+        for box, content in (blocks or {}).items():
+            self.add(box, content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SpillFile, (self._contents(),)
+
+    def _contents(self) -> dict[Box, bytes]:
+        return {box: self.content(box) for box in self._places}
 
     def add(self, box: Box, content: bytes) -> None:
         with self._lock:

@@ -1,6 +1,7 @@
 """A picture of the result over its imagery."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -44,6 +45,7 @@ class Preview:
         extent_m = max(grid.width, grid.height) * grid.gsd
         side = np.clip(extent_m / min(source.georeference.pixel_size), _SMALLEST, _LARGEST)
         self.legend: dict[str, Colour] = {}
+        self._counts = Counter[str]()
         with open_reader(source, float(extent_m / side), aoi) as reader:
             self._grid = reader.grid
             self._canvas = np.full(
@@ -58,6 +60,12 @@ class Preview:
                     np.copyto(self._canvas[here], colours, where=pixels.valid[..., None])
                     self._valid[here] = pixels.valid
         self.gsd = self._grid.gsd
+
+    def count_in_legend(self, title: str, count: int, colour: Colour) -> None:
+        """The counts of a title add up, for a layer that is drawn in parts."""
+        self.legend.pop(f"{title}: {self._counts[title]:,}", None)
+        self._counts[title] += count
+        self.legend[f"{title}: {self._counts[title]:,}"] = colour
 
     def draw(self, features: "GeoDataFrame", colour: Colour) -> None:
         """Points, lines or the outlines of polygons, as each feature is."""

@@ -1,7 +1,7 @@
 """Writing a layer part by part, so that it is never in memory whole."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,8 @@ from rsgeo.files import require_room
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
     from pyarrow import RecordBatch, Schema
+
+type Stream = Callable[[], Iterator["GeoDataFrame"]]
 
 
 def stream_to_gdal(

@@ -6,7 +6,7 @@ import struct
 import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -18,7 +18,7 @@ from rsgeo.files import check_writable, staged
 from rsgeo.messages import option
 from rsgeo.output.geopackage import drop_layer, edited_as_draft, layers_in, store_style
 from rsgeo.output.record import write_sidecar
-from rsgeo.output.streams import stream_to_gdal, stream_to_parquet
+from rsgeo.output.streams import Stream, stream_to_gdal, stream_to_parquet
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -36,8 +36,6 @@ DRIVERS = {
 _SHAPEFILE_DIGITS = 18  # GDAL reads longer whole numbers back as real ones
 _WIDEST_DEGREES, _WIDEST_METRES = 90, 1e7  # a wider feature may really go round the world
 _RESERVED = ("gpkg", "sqlite_", "rtree_", "layer_styles")
-
-type Stream = Callable[[], Iterator["GeoDataFrame"]]
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from rsgeo.models.card import Card
 from rsgeo.models.file import Model
 from rsgeo.options.base import Option
 from rsgeo.options.kinds import Output
+from rsgeo.output.streams import Stream
 from rsgeo.progress import Meter
 from rsgeo.raster.box import Box
 from rsgeo.raster.grid import Grid
@@ -46,6 +47,8 @@ type Rows = list[list[str]]
 type StoreBand = Callable[[str, Box, Array], None]  # its name, a box, and the values there
 type Resampling = Literal["bilinear", "sum"]
 
+_MOST_HELD_FEATURES = 50_000
+
 
 @dataclass(frozen=True)
 class RunContext:
@@ -71,7 +74,8 @@ class Prediction:
     # For a task whose main output may be a raster. It takes the path, the CRS and the record.
     write_raster: Callable[[Path, "CRS | None", Mapping[str, str]], None] | None = None
     # The main layer in parts, if it is too large to hold. In `layers` it is then empty.
-    stream: Callable[[], Iterator["GeoDataFrame"]] | None = None
+    stream: Stream | None = None
+    draws_raster: bool = False  # so that a preview needs none of the stream
     grid: Grid = field(init=False)
 
     def __post_init__(self) -> None:
@@ -86,6 +90,14 @@ class Prediction:
             self.tables = [*self.tables, *comparison.tables]
             self.sentence = "; ".join(filter(None, [self.sentence, comparison.sentence]))
         return self
+
+    def layers_to_draw(self) -> Iterator[Layers]:
+        """Once, or else with each part of a streamed layer in turn."""
+        if self.stream and not self.draws_raster:
+            main = next(iter(self.layers))
+            yield from (self.layers | {main: part} for part in self.stream())
+        else:
+            yield self.layers
 
     def gather(self) -> None:
         """Put a streamed layer into `layers`."""
@@ -198,6 +210,17 @@ class Task[OwnOptions: PredictOptions](ABC):
                 raise UsageError(
                     f"This function writes nothing. For {option(each.name)}, use rsgeo.run."
                 )
+
+
+def held_or_streamed(
+    parts: Stream, features: int, *, must_hold: bool
+) -> tuple["GeoDataFrame", Stream | None]:
+    """The whole layer; or if it is large, one with only its fields, and `parts` as its stream."""
+    from pandas import concat
+
+    if must_hold or features <= _MOST_HELD_FEATURES:
+        return concat(parts(), ignore_index=True), None
+    return next(parts()).iloc[:0].copy(), parts
 
 
 def area_table(title: str, km2: Mapping[str, float]) -> Rows:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 FIGURES = "figures"  # the key of a frame's attrs that lists the fields that rsgeo added
+_POINTS_AT_ONCE = 100_000
 
 
 class Zones:
@@ -36,9 +37,11 @@ class Zones:
         self._in_metres(grid)
 
     def count(self, xy: Array, grid: Grid) -> Array:
-        zones = self._in_metres(grid)
-        inside, _ = shapely.STRtree(shapely.points(xy)).query(zones, "intersects")
-        return np.bincount(inside, minlength=len(zones))
+        zones, counts = self._in_metres(grid), np.zeros(len(self.frame), int)
+        for part in np.array_split(xy, 1 + len(xy) // _POINTS_AT_ONCE):
+            inside, _ = shapely.STRtree(shapely.points(part)).query(zones, "intersects")
+            counts += np.bincount(inside, minlength=len(zones))
+        return counts
 
     def length(self, lines: Array, grid: Grid) -> Array:
         _, zone, shared = overlaps(lines, self._in_metres(grid))

@@ -101,7 +101,7 @@ class BuildingEvaluator(Evaluator[BuildingEvalOptions]):
         )
         ground = shapely.union_all(found.coverage) - shapely.union_all(ignored)
         true, kept = _within(true, ground)
-        polygons = _within(found.polygons, ground)[0]
+        polygons = _within(found.whole().polygons, ground)[0]
         scored = (polygons, true, objects.is_box[kept], objects.is_merged[kept])
         _map_errors(self.error_map(example.image, source, job.grid), *countable(*scored))
         scores = score_outlines(*scored)

@@ -36,19 +36,23 @@ def _groups(count: int, one: Array, other: Array) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
 
 
-def without_overlaps(polygons: Array, clearance: float) -> Array:
-    """Squaring moves walls a little. Where two then meet, the smaller building gives way."""
-    rank = np.argsort(np.argsort(shapely.area(polygons), kind="stable"))
-    smaller, larger = shapely.STRtree(polygons).query(polygons, "dwithin", clearance)
+def without_overlaps(polygons: Array, clearance: float, fixed: Array) -> Array:
+    """Squaring moves walls a little. Where two then meet, the smaller building gives way.
+
+    Those that are `fixed` never do, and are not returned.
+    """
+    count, polygons = len(polygons), np.append(polygons, fixed)
+    sizes = np.append(shapely.area(polygons[:count]), np.full(len(fixed), np.inf))
+    rank = np.argsort(np.argsort(sizes, kind="stable"))
+    smaller, larger = shapely.STRtree(polygons).query(polygons[:count], "dwithin", clearance)
     smaller, larger = (each[rank[smaller] < rank[larger]] for each in (smaller, larger))
     order = np.lexsort([rank[larger], rank[smaller]])[::-1]  # so that a neighbour is settled first
-    polygons = polygons.copy()
     for own, other in zip(smaller[order].tolist(), larger[order].tolist(), strict=True):
         taken = polygons[other].buffer(clearance, join_style="mitre")
         if (overlap := polygons[own] & taken).area:
             moved = _with_a_wall_moved(polygons[own], overlap)
             polygons[own] = moved or one_polygon_each(np.array([polygons[own] - taken]))[0]
-    return polygons
+    return polygons[:count]
 
 
 def _with_a_wall_moved(

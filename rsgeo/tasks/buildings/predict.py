@@ -1,5 +1,7 @@
 """From a raster to the building layer and its figures."""
 
+from collections.abc import Iterator
+from functools import partial
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -8,17 +10,24 @@ import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.data.classes import class_name
-from rsgeo.engine.job import Job
+from rsgeo.engine.job import Job, placed_layer
+from rsgeo.engine.spill_file import SpillFile
 from rsgeo.errors import DataError
 from rsgeo.messages import option
+from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
-from rsgeo.tasks.base import Prediction, RunContext, Task
+from rsgeo.tasks.base import Prediction, RunContext, Task, held_or_streamed
 from rsgeo.tasks.baseline import MappedLayer
 from rsgeo.tasks.buildings import style
 from rsgeo.tasks.buildings.find import Buildings, find_buildings
+from rsgeo.tasks.buildings.outlines import Outlines, stored_outlines
 from rsgeo.tasks.buildings.spec import BuildingOptions
+from rsgeo.vector.overlay import spots_on
+from rsgeo.vector.zones import Zones
 
 if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
     from rsgeo.tasks.objects import Baseline, Objects
 
 
@@ -31,30 +40,26 @@ class BuildingTask(Task[BuildingOptions]):
         with self.running(jobs, context) as hooks:
             found, *earlier = map(find_buildings, jobs, repeat(threshold), hooks)
 
-        polygons, fields, comparison = found.polygons, _fields(found), None
+        parts = partial(_layer_parts, found.store, source, job.grid)
+        layer, stream = held_or_streamed(parts, found.count, must_hold=bool(baseline))
+        layers, comparison = {"buildings": layer}, None
         if baseline:
             now, *before = (_as_objects(each, threshold) for each in (found, *earlier))
-            fields["status"], comparison = baseline.compare([now], before, zones)
-        layers = {"buildings": job.layer(fields, polygons)}
+            layer["status"], comparison = baseline.compare([now], before, zones)
         if zones:
-            built = zones.areas(polygons, np.zeros(len(polygons), int), 1, job.grid)[:, 0]
-            figures = [
-                ("buildings", zones.count(found.points, job.grid)),
-                ("built_m2", built.round(1)),
-            ]
-            figures += comparison.zone_figures if comparison else []
+            figures = _zone_figures(found, zones) + (comparison.zone_figures if comparison else [])
             layers["zones"] = zones.layer(found.coverage, job.grid, figures)
-        area = float(shapely.area(polygons).sum())
-        sentence = f"{len(polygons):,}, which cover {area:,.0f} m²"
+        sentence = f"{found.count:,}, which cover {found.area_m2:,.0f} m²"
         prediction = Prediction(
             [job],
             layers,
             f"{name}: {sentence}",
             style.draw,
             style.styles(is_compared=bool(baseline)),
-            {"buildings": len(polygons), "built_m2": round(area, 1)},
+            {"buildings": found.count, "built_m2": round(found.area_m2, 1)},
             {"buildings": sentence},
             settings={"threshold": threshold, "class": name},
+            stream=stream,
         )
         return prediction.add(comparison)
 
@@ -85,12 +90,25 @@ def _require_one_class(layer: MappedLayer, name: str) -> None:
         )
 
 
-def _fields(found: Buildings) -> dict[str, Array]:
+def _fields(found: Outlines) -> dict[str, Array]:
     return {"area_m2": shapely.area(found.polygons).round(2), "score": found.scores.round(3)}
+
+
+def _layer_parts(store: SpillFile, source: Imagery, grid: Grid) -> Iterator["GeoDataFrame"]:
+    for strip in stored_outlines(store):
+        yield placed_layer(source, grid, _fields(strip), strip.polygons)
+
+
+def _zone_figures(found: Buildings, zones: Zones) -> list[tuple[str, Array]]:
+    grid, counts, built = found.job.grid, [], []
+    for strip in found.strips():
+        counts.append(zones.count(spots_on(strip.polygons), grid))
+        built.append(zones.areas(strip.polygons, np.zeros(len(strip), int), 1, grid)[:, 0])
+    return [("buildings", np.sum(counts, axis=0)), ("built_m2", np.sum(built, axis=0).round(1))]
 
 
 def _as_objects(found: Buildings, threshold: float) -> "Objects":
     from rsgeo.tasks.objects import Objects
 
-    name = found.job.card.classes[0]
-    return Objects(name, found.job, found.polygons, _fields(found), found.coverage, threshold, 0)
+    name, whole = found.job.card.classes[0], found.whole()
+    return Objects(name, found.job, whole.polygons, _fields(whole), found.coverage, threshold, 0)

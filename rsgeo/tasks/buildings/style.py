@@ -22,4 +22,4 @@ def draw(picture: "Preview", layers: Layers) -> None:
         draw_by_status(picture, buildings, layers.get("missing"))
         return
     picture.draw_outlines(buildings, YELLOW)
-    picture.legend[f"outlines: {len(buildings):,}"] = YELLOW
+    picture.count_in_legend("outlines", len(buildings), YELLOW)

@@ -14,7 +14,7 @@ from rsgeo.errors import DataError
 from rsgeo.messages import option
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.tasks.baseline import MappedLayer
-from rsgeo.tasks.count.find import Detections
+from rsgeo.tasks.count.find import Detections, point_fields
 from rsgeo.tasks.count.sizes import KNOWN_CLASSES, size_of
 from rsgeo.tasks.objects import Baseline, DateBaseline, LayerBaseline, Objects
 
@@ -35,7 +35,7 @@ def as_objects(
             name,
             each.job,
             shapely.points(each.of_class(name)),
-            each.fields(name),
+            point_fields(name, each.scores_of(name)),
             each.coverage,
             threshold,
             size_of(name, each.job.card.gsd).match_m,

@@ -14,6 +14,7 @@ from rsgeo.raster.grid import Grid
 from rsgeo.tasks.buildings.find import find_buildings
 from rsgeo.tasks.count.density import faintest, weights
 from rsgeo.tasks.count.peaks import WIDEST_SIGMAS, Peaks, find_peaks
+from rsgeo.vector.overlay import spots_on
 
 _HALO_SIGMAS = WIDEST_SIGMAS + 2
 
@@ -32,9 +33,12 @@ class Detections:
     def of_class(self, name: str) -> Array:
         return self.peaks.where(self.peaks.classes == self.job.card.classes.index(name)).xy
 
-    def fields(self, name: str) -> dict[str, Array]:
-        scores = self.peaks.scores[self.peaks.classes == self.job.card.classes.index(name)]
-        return {"class": np.full(len(scores), name), "score": scores.round(3)}
+    def scores_of(self, name: str) -> Array:
+        return self.peaks.scores[self.peaks.classes == self.job.card.classes.index(name)]
+
+
+def point_fields(name: str, scores: Array) -> dict[str, Array]:
+    return {"class": np.full(len(scores), name), "score": scores.round(3)}
 
 
 def find_objects(job: Job, thresholds: dict[str, float], hooks: Hooks | None = None) -> Detections:
@@ -60,8 +64,9 @@ def find_objects(job: Job, thresholds: dict[str, float], hooks: Hooks | None = N
 
 def _one_for_each_outline(job: Job, threshold: float, hooks: Hooks | None) -> Detections:
     found = find_buildings(job, threshold, hooks)
-    xy = found.points.round(4)
-    peaks = Peaks(xy, np.zeros(len(xy), int), found.scores)
+    strips = [(spots_on(strip.polygons).round(4), strip.scores) for strip in found.strips()]
+    xy, scores = map(np.concatenate, zip(*strips, strict=True))
+    peaks = Peaks(xy, np.zeros(len(xy), int), scores)
     masses = {job.card.classes[0]: np.column_stack([xy, np.ones(len(xy))])}
     return Detections(job, peaks, masses, found.coverage)
 

@@ -1,7 +1,7 @@
 """Counting several classes in a raster, each with its own model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING
@@ -10,17 +10,18 @@ import shapely
 
 from rsgeo.arrays import Array
 from rsgeo.data.classes import field_name
-from rsgeo.engine.job import Job
+from rsgeo.engine.job import Job, placed_layer
 from rsgeo.models.catalogue import shipped_models
 from rsgeo.models.file import Model
+from rsgeo.output.streams import Stream
 from rsgeo.raster.grid import Grid
 from rsgeo.raster.mosaic import Imagery
 from rsgeo.redaction import without_secrets
-from rsgeo.tasks.base import Prediction, RunContext, StoreBand, Task
+from rsgeo.tasks.base import Prediction, RunContext, StoreBand, Task, held_or_streamed
 from rsgeo.tasks.count import style
 from rsgeo.tasks.count.choose import choose_models, fine_enough
 from rsgeo.tasks.count.density import density_grid, density_tiles
-from rsgeo.tasks.count.find import Detections, find_objects
+from rsgeo.tasks.count.find import Detections, find_objects, point_fields
 from rsgeo.tasks.count.sizes import size_of
 from rsgeo.tasks.count.spec import CountOptions
 from rsgeo.vector.zones import Zones
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _NOTABLE_CANOPY = 0.1
+_PART_POINTS = 20_000
 
 
 class CountTask(Task[CountOptions]):
@@ -64,10 +66,12 @@ class CountTask(Task[CountOptions]):
             for each in found:
                 _write_density(each, grid, store)
 
-        layers, comparison = {"objects": object_layer(found)}, None
+        points = sum(len(each.peaks.xy) for each in found)
+        objects, stream = held_or_streamed(object_parts(found), points, must_hold=bool(baseline))
+        layers, comparison = {"objects": objects}, None
         if baseline:
             now, before = (against.as_objects(each, thresholds) for each in (found, earlier))
-            layers["objects"]["status"], comparison = baseline.compare(now, before, zones)
+            objects["status"], comparison = baseline.compare(now, before, zones)
         if zones:
             layers["zones"] = zone_layer(
                 found, zones, comparison.zone_figures if comparison else []
@@ -86,6 +90,7 @@ class CountTask(Task[CountOptions]):
             {"counts": counts, "skipped": skipped, "closed_canopy": canopy},
             tables=[[["Class", "Count", "Density integral"], *rows]],
             settings={"threshold": ",".join(levels)},
+            stream=stream,
         )
         return prediction.add(comparison)
 
@@ -132,15 +137,24 @@ def _write_density(found: Detections, grid: Grid, store: StoreBand) -> None:
             store(name, box, values)
 
 
-def object_layer(found: Sequence[Detections]) -> "GeoDataFrame":
-    from pandas import concat
-
-    layers = [
-        each.job.layer(each.fields(name), shapely.points(each.of_class(name)))
+def object_parts(found: Sequence[Detections]) -> Stream:
+    """It holds no job, since a result may be sent to another process."""
+    classes = [
+        (name, each.job.grid, each.of_class(name), each.scores_of(name))
         for each in found
         for name in each.masses
     ]
-    return concat(layers, ignore_index=True)
+    return partial(_object_parts, found[0].job.source, classes)
+
+
+def _object_parts(
+    source: Imagery, classes: Sequence[tuple[str, Grid, Array, Array]]
+) -> Iterator["GeoDataFrame"]:
+    for name, grid, xy, scores in classes:
+        for start in range(0, max(len(xy), 1), _PART_POINTS):
+            part = slice(start, start + _PART_POINTS)
+            points = shapely.points(xy[part])
+            yield placed_layer(source, grid, point_fields(name, scores[part]), points)
 
 
 def zone_layer(

@@ -30,7 +30,7 @@ def draw(classes: Sequence[str], picture: "Preview", layers: Layers) -> None:
         return
     for name, colour in _colours(classes).items():
         picture.draw_points(points := objects[objects["class"] == name], colour)
-        picture.legend[f"{name}: {len(points):,}"] = colour
+        picture.count_in_legend(name, len(points), colour)
 
 
 def _colours(classes: Sequence[str]) -> dict[str, Colour]:

@@ -59,5 +59,6 @@ class CoverTask(Task[CoverOptions]):
             {"min_area_m2": f"{options.min_area:g}"},
             outputs.write_raster,
             outputs.parts,
+            draws_raster=True,
         )
         return prediction.add(comparison)

@@ -17,6 +17,7 @@ from rsgeo.engine import blocks
 from rsgeo.metrics.polygons import area_overlap, polygon_overlap
 from rsgeo.raster.box import Box
 from rsgeo.raster.reader import burn
+from rsgeo.tasks.buildings import find
 from rsgeo.tasks.buildings.find import find_buildings
 from tests.support import CARD, UTM, cut_into_tiles, mirror_job, mirror_run, on_map, write_raster
 
@@ -48,7 +49,7 @@ def outlined(*polygons, block=1400):
     with TemporaryDirectory() as folder, patch.object(blocks, "_BLOCK_PIXELS", block):
         job = mirror_job(write_raster(f"{folder}/a.tif", planes(np.array(polygons))), OUTLINER)
         margin = job.grid.margin
-        return shapely.transform(find_buildings(job, 0.5).polygons, lambda xy: xy - margin)
+        return shapely.transform(find_buildings(job, 0.5).whole().polygons, lambda xy: xy - margin)
 
 
 def placed(shape, angle, x=200, y=200):
@@ -123,13 +124,17 @@ def test_any_field_gives_valid_polygons_that_do_not_overlap_whatever_the_blocks(
     noise = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(SIDE, SIDE, 3)), (0, 0), blur)
     values = (110 + 130 * noise / noise.std()).clip(1, 254).astype(np.uint8).transpose(2, 0, 1)
     results = []
-    for block in (96, 1400):
-        with TemporaryDirectory() as folder, patch.object(blocks, "_BLOCK_PIXELS", block):
+    for block, strip in ((1400, 10_000), (96, 10_000), (96, 1)):
+        with (
+            TemporaryDirectory() as folder,
+            patch.object(blocks, "_BLOCK_PIXELS", block),
+            patch.object(find, "_STRIP_BUILDINGS", strip),
+        ):
             job = mirror_job(write_raster(f"{folder}/a.tif", values), OUTLINER)
-            results.append(found := find_buildings(job, 0.5).polygons)
+            results.append(found := find_buildings(job, 0.5).whole().polygons)
         assert shapely.is_valid(found).all() and {each.geom_type for each in found} == {"Polygon"}
         assert shapely.union_all(found).area == pytest.approx(shapely.area(found).sum(), abs=1e-4)
-    assert polygon_overlap(*results).f1 > 0.97
+    assert all(polygon_overlap(results[0], other).f1 > 0.97 for other in results[1:])
 
 
 def test_empty_ground_has_no_buildings():

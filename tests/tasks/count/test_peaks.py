@@ -7,6 +7,7 @@ from unittest.mock import patch
 import cv2
 import geopandas
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from hypothesis import given, settings
@@ -18,7 +19,7 @@ from rsgeo.tasks.count import density
 from rsgeo.tasks.count.density import density_grid, density_tiles
 from rsgeo.tasks.count.find import find_objects
 from rsgeo.tasks.count.peaks import find_peaks
-from rsgeo.tasks.count.predict import object_layer, zone_layer
+from rsgeo.tasks.count.predict import object_parts, zone_layer
 from rsgeo.vector.zones import Zones
 from tests.support import CARD, UTM, mirror_job, on_map, write_raster
 
@@ -31,6 +32,10 @@ COUNTER = replace(
     thresholds=THRESHOLDS,
     class_settings={name: {"sigma_m": SIGMA, "widest_m": 6 * SIGMA} for name in THRESHOLDS},
 )
+
+
+def object_layer(found):
+    return pd.concat(object_parts(found)(), ignore_index=True)
 
 
 def heat(points, height=240):
