@@ -52,7 +52,7 @@ WATER_RGB = (
     (40, 75, 110),
     (60, 140, 140),
     (90, 105, 105),
-    (85, 100, 70),
+    (75, 88, 82),
     (140, 120, 90),
 )
 TRUNK_M, WIDEST_CROWN_M = 1.5, 9.0
@@ -115,8 +115,17 @@ def with_other_water(bgr, is_water, random):
     one, other = np.array(WATER_RGB)[random.choice(len(WATER_RGB), 2), ::-1]
     colour = (one + random.random() * (other - one)) * random.uniform(0.75, 1.25)
     recoloured = colour + (bgr - bgr[is_water].mean(axis=0)) * random.uniform(0.6, 1.8)
+    recoloured += ripples(is_water.shape, random)[..., None]
     share = cv2.GaussianBlur(is_water.astype(np.float32), (0, 0), 1)[..., None]
     return (share * recoloured + (1 - share) * bgr).clip(0, 255).astype(np.uint8)
+
+
+def ripples(shape, random):
+    """From a calm to the grain of a sharpened satellite picture, with a few glints."""
+    noise = random.standard_normal(shape) + 6 * (random.random(shape) < random.uniform(-0.01, 0.01))
+    along, across = random.uniform(0.4, 2.0), random.uniform(0.4, 0.8)
+    waves = cv2.GaussianBlur(noise, (0, 0), along, sigmaY=across)
+    return random.uniform(0, 5) * waves / waves.std()
 
 
 def infrared(data, downloads, out):
