@@ -27,12 +27,8 @@ def describe(pack: Pack) -> None:
         found = [f"{n:,} {name}" for name, n in zip(pack.classes, counts, strict=False) if n]
         if metres := sum(entry.line_m for entry in entries):
             found.append(f"about {metres / 1000:,.1f} km of {pack.classes[0]}")
-        log.info(
-            "%s %.3g km² of labelled ground, with %s.",
-            purpose,
-            km2,
-            ", ".join(found) or "its labels",
-        )
+        labels = f", with {', '.join(found)}" * bool(found)
+        log.info("%s %.3g km² of labelled ground%s.", purpose, km2, labels)
 
 
 def check_against_start(run: Run, pack: Pack, start: LiveRuntime) -> list[str]:
