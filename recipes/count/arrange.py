@@ -28,6 +28,7 @@ from recipes.layout import (
     write_empty,
     write_empty_mask,
     write_example,
+    write_labels,
     write_mosaics,
     write_text,
     yolo_boxes,
@@ -38,7 +39,7 @@ VEHICLES = {4: "small-vehicle", 5: "large-vehicle", 6: "ship"}
 TREES = {0: "tree"}
 CAR = 4
 CAR_BOX_M = 5.45  # the long side of a car's upright box, where DOTA's recorded pixel size is sound
-COARSEST_M = 0.6
+COARSE_M, COARSEST_M = 0.5, 0.6
 VHR_SHIP = 2
 NEON_SIDE, NEON_GSD = 416, 40 / 416
 TOKYO_HELD_OUT = (2, 13, 20, 27, 30, 43, 52, 15, 22, 24, 29, 31, 37, 38, 46, 54)  # as for roads
@@ -74,10 +75,27 @@ def dota(data, downloads, out):
 
 
 def dota_without_car_labels(data, downloads, out):
-    """Some of these scenes are full of cars. As a place of their own they teach nothing of them."""
+    """Some of these scenes are full of cars. As a place of their own they teach nothing of them.
+
+    Their `val` and `test` scenes hold too few other objects to score.
+    """
     for gsd, has_cars, tiles in dota_scenes(data, downloads):
         for image, split, boxes in tiles if not has_cars else ():
-            write_example(out / split, image, boxes, VEHICLES, gsd)
+            if split == "train":
+                write_example(out / split, image, boxes, VEHICLES, gsd)
+
+
+def coarse_dota(data, downloads, out):
+    """The held-out scenes as users often have them, so that thresholds suit such imagery too."""
+    for gsd, has_cars, tiles in dota_scenes(data, downloads):
+        for image, split, boxes in tiles if has_cars and gsd < COARSE_M else ():
+            if split != "train":
+                scale = gsd / COARSE_M
+                bgr = cv2.resize(cv2.imread(image), None, None, scale, scale, cv2.INTER_AREA)
+                (folder := out / split / "images").mkdir(parents=True, exist_ok=True)
+                cv2.imwrite(folder / f"{image.stem}.jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 75])
+                scaled = boxes * (1, scale, scale, scale, scale)
+                write_labels(out / split, image.stem, scaled, VEHICLES, COARSE_M)
 
 
 def large_ships(data, downloads, out):
@@ -214,6 +232,7 @@ def as_it_is(data, downloads, out):
 PLACES = {
     "vehicles/dota": dota,
     "vehicles/dota_without_car_labels": dota_without_car_labels,
+    "vehicles/coarse_dota": coarse_dota,
     "vehicles/large_ships": large_ships,
     "vehicles/drone_cars": drone_cars,
     "vehicles/open_country": open_country,

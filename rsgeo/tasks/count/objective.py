@@ -20,12 +20,13 @@ from rsgeo.tasks.count.heat import gaussian_widths, gaussians
 from rsgeo.tasks.count.losses import LOSSES
 from rsgeo.tasks.count.peaks import Peaks, find_peaks
 from rsgeo.tasks.count.sizes import size_of
-from rsgeo.training.augment import RandomAffine
+from rsgeo.training.augment import RandomAffine, coarsened
 from rsgeo.training.objective import Objective
 
 _CROP = 224
 _MAX_ZOOM = 1.3
 _SHARE_ON_OBJECTS = 0.6
+_SHARE_COARSENED, _MOST_COARSENING = 0.3, 2.6
 _THRESHOLDS = np.arange(0.05, 0.96, 0.0125).round(4)
 _TEACHERS_THRESHOLD = 0.4  # where it lies in a stored answer
 _MISCOUNT_PENALTY = 0.5
@@ -79,6 +80,14 @@ class CountObjective(Objective):
                 is_open = (answer > 0) & (target[..., number] == 0)
                 target[is_open, number] = 1 + (answer[is_open] - 1) / 254
         return affine.image(chip.image, cv2.BORDER_CONSTANT), target
+
+    def augment(self, image: Array, target: Array, random: Generator) -> tuple[Array, Array]:
+        """Small objects are the first to fade in coarse, compressed imagery."""
+        if random.random() < _SHARE_COARSENED:
+            coarsest = min(self.card.gsd_range[1] / self.card.gsd, _MOST_COARSENING)
+            quality = int(random.integers(60, 90)) if random.random() < 0.5 else None
+            image = coarsened(image, random.uniform(1 + (coarsest - 1) / 3, coarsest), quality)
+        return super().augment(image, target, random)
 
     def forward(self, raw: Tensor, targets: Tensor) -> Tensor:
         targets = targets.permute(0, 3, 1, 2)
@@ -149,11 +158,14 @@ class CountObjective(Objective):
         thresholds = dict(self.card.thresholds)
         for number, name in enumerate(self.card.classes):
             sweeps = [self._matches(of_place, number, _THRESHOLDS) for of_place in stats.values()]
-            merits = [list(map(_merit, sweep)) for sweep in sweeps if sweep[0].true]
+            sweeps = [sweep for sweep in sweeps if sweep[0].true]
+            merits = [list(map(_merit, sweep)) for sweep in sweeps]
             is_too_little = sum(sweep[0].true for sweep in sweeps) < _MIN_CALIBRATION_OBJECTS
             if not merits or (is_too_little and name in self.known_classes):
                 continue
-            thresholds[name] = float(_THRESHOLDS[np.mean(merits, axis=0).argmax()])
+            # Places count equally, but for one with only a handful of objects.
+            says = [min(sweep[0].true, _MIN_CALIBRATION_OBJECTS) for sweep in sweeps]
+            thresholds[name] = float(_THRESHOLDS[np.average(merits, 0, says).argmax()])
         return {"thresholds": thresholds}
 
     def _sigma(self, number: int) -> float:
