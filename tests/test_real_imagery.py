@@ -57,12 +57,13 @@ def test_one_scene_in_other_formats_gives_much_the_same_trees(real_data, name):
     assert point_overlap(*(layer.get_coordinates().to_numpy() for layer in layers), 3).f1 > 0.85
 
 
-def test_outlines_in_an_unseen_place(real_data):
+@pytest.mark.parametrize(("model", "f1", "iou"), [("best", 0.57, 0.52), ("fast", 0.49, 0.42)])
+def test_outlines_in_an_unseen_place(real_data, model, f1, iou):
     name = "massachusetts_rgb_nodata255"
     truth = real_data / f"rasters/truth/{name}.buildings.gpkg"
-    words = [real_data / f"rasters/{name}.tif", "--labels", truth]
+    words = [real_data / f"rasters/{name}.tif", "--labels", truth, "--model", model]
     (scores,) = rsgeo_json("eval", "buildings", *words)["scores"].values()
-    assert scores["polygon_f1"] > 0.57 and scores["pixel_iou"] > 0.52
+    assert scores["polygon_f1"] > f1 and scores["pixel_iou"] > iou
 
 
 def test_land_cover_at_model_labelled_points(real_data):

@@ -26,7 +26,8 @@ _PLACES = {
     "openaerialmap": ("OpenAerialMap, 4 drone mosaics", False),
     "california": ("California, 8,759 trees", False),
     "neon": ("NEON's woodland, 1,783 trees", False),
-    "dota": ("DOTA", False),
+    "dota": ("DOTA, 194 images", False),
+    "coarse_dota": ("DOTA at 0.5 m, as JPEG", False),
 }
 _FORMATS = {"accuracy": ".1%", "MAE over mean count": ".1%", "count's error": "+.0%"}
 
@@ -51,7 +52,7 @@ def _title(split: str) -> str:
     """Of a key such as "dota test: ship"."""
     place, _, name = split.partition(" test")
     title, is_unseen = _PLACES[place]
-    title += f": `{name[2:]}`" * (place == "dota")
+    title += f": `{name[2:]}`" * place.endswith("dota")
     return title + ", never trained on" * is_unseen
 
 

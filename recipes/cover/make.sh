@@ -14,6 +14,6 @@ pack=$work/labelled.zip
 
 model=$work/cover-best.onnx
 rsgeo train cover "$pack" --backbone convnext --steps "${4:-2362}" --batch-size 8 --learning-rate 0.0012 \
-    --weight tokyo=1.4 --weight patches=2.2 --weight water=0.8 --weight infrared=0.5 --weight merced=0.25 --weight roofs=0.45 \
+    --weight tokyo=1.4 --weight patches=2.2 --weight water=0.9 --weight infrared=0.5 --weight merced=0.25 --weight roofs=0.45 \
     --checkpoint "$work/best.safetensors" -o "$model" --overwrite
 python "$recipes/finish_card.py" "$model" "$work/labelled" --gsd 0.5 --split test

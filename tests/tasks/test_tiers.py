@@ -26,7 +26,7 @@ def test_python_takes_a_tier(corner):
     assert library.extract_roads(corner, model="fast").attrs["rsgeo_model"] == "roads-fast"
 
 
-def test_each_class_is_counted_once_though_two_models_know_it():
+def test_each_class_is_counted_once():
     classes = [name for choice in choose_models("best", []) for name in choice.classes]
     assert sorted(classes) == ["building", "large-vehicle", "ship", "small-vehicle", "tree"]
 

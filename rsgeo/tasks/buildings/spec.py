@@ -77,7 +77,7 @@ SPEC = TaskSpec(
     ),
     osm_tag=("building", "yes"),
     zone_figures="the number of buildings and their area",
-    tiers={"fast": ("buildings-best",), "best": ("buildings-best",)},
+    tiers={"fast": ("buildings-fast",), "best": ("buildings-best",)},
     default_tier="best",
     functions={"extract_buildings": "rsgeo.tasks.buildings.functions"},
     predict=Command(

@@ -130,9 +130,9 @@ SPEC = TaskSpec(
     # Of several models, the first that knows a class counts it.
     tiers={
         "fast": ("vehicles-fast", "buildings-fast", "trees-fast"),
-        "best": ("vehicles-fast", "count-swincounter", "trees-fast"),
+        "best": ("vehicles-fast", "buildings-best", "trees-fast"),
     },
-    default_tier="fast",
+    default_tier="best",
     runs_models_of=("buildings",),
     functions={"count_objects": "rsgeo.tasks.count.functions"},
     predict=Command(

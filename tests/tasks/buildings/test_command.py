@@ -36,9 +36,9 @@ def test_the_layer_its_zones_and_its_scores_agree():
         assert of_model[name] == pytest.approx(of_layer[name], abs=0.01)
 
 
-def test_counting_runs_an_outline_model_and_fine_tunes_the_one_for_points():
+def test_counting_runs_an_outline_model_and_fine_tunes_one():
     pytest.importorskip("torch")
-    words = ["--model", "buildings-best", "--density", "d.tif"]
+    words = ["--class", "building", "--density", "d.tif"]
     counts = rsgeo_json("count", TOWN, "-o", "o.gpkg", *words)["counts"]["building"]
     with rasterio.open("d.tif") as density:
         assert np.nansum(density.read()) == pytest.approx(counts["count"], rel=0.001)
@@ -78,7 +78,7 @@ def test_a_counting_model_gives_no_outlines():
 def test_counting_gives_one_point_on_each_of_the_same_buildings():
     outlines, points = (
         extract_buildings(TOWN, aoi=CORNER),
-        count_objects(TOWN, model="buildings-best", aoi=CORNER),
+        count_objects(TOWN, classes="building", aoi=CORNER),
     )
     assert len(points) == len(outlines) and outlines.contains(points).all()
 
