@@ -85,10 +85,9 @@ class Editor:
         )
         return output
 
-    def finish(self) -> None:
+    def replace_nodes(self) -> None:
         del self.graph.node[:]
         self.graph.node.extend(self.written)
-        drop_unused(self.graph)
 
 
 def drop_unused(graph: Any, *, tensors_too: bool = True) -> None:

@@ -14,7 +14,8 @@ import numpy as np
 from rsgeo.arrays import Array
 from rsgeo.errors import ModelError
 from rsgeo.models.file import INPUT_NAME, RANGES_KEY, Model, read_note
-from rsgeo.models.graph_editing import Editor
+from rsgeo.models.graph_editing import Editor, drop_unused
+from rsgeo.models.row_scan import scan_mlps_by_row
 
 _CONTRIB = "com.microsoft"  # ONNX Runtime's own operators
 # Without VNNI, x86 adds pairs of products in 16 bits, which weights of a full byte overflow.
@@ -44,6 +45,7 @@ def quantized_graph(model: Model) -> bytes:
         raise ModelError(
             f"{model.path} is damaged: its graph and its ranges don't fit together ({error!r})."
         ) from error
+    scan_mlps_by_row(proto.graph)
     proto.opset_import.add(domain=_CONTRIB, version=1)
     return bytes(proto.SerializeToString())
 
@@ -62,7 +64,8 @@ def _rewrite(editor: Editor, ranges: Mapping[str, Any]) -> None:
             editor.written.append(node)
         else:
             replaced.add(written)
-    editor.finish()
+    editor.replace_nodes()
+    drop_unused(editor.graph)
 
 
 def measured_tensors(graph: Any) -> list[str]:

@@ -32,13 +32,23 @@ def test_integers_keep_the_field_and_cannot_overflow_without_vnni(name):
 
     graph = onnx.load_model_from_string(quantized_graph(model)).graph
     stored = {tensor.name: tensor for tensor in graph.initializer}
+    bodies = [each.g for node in graph.node for each in node.attribute if each.name == "body"]
     kernels = [
         onnx.numpy_helper.to_array(stored[node.input[INTEGER_KERNELS[node.op_type]]])
-        for node in graph.node
+        for part in (graph, *bodies)
+        for node in part.node
         if node.op_type in INTEGER_KERNELS
     ]
     assert len(kernels) > 30
     assert 2 * 255 * max(int(np.abs(kernel).max()) for kernel in kernels) < 2**15
+
+
+@pytest.mark.parametrize(("name", "scans"), [("roads-best", 15), ("count-swincounter", 0)])
+def test_only_mlps_over_rows_of_pixels_run_row_by_row(name, scans):
+    graph = onnx.load_model_from_string(quantized_graph(load_model(name))).graph
+    kinds = [node.op_type for node in graph.node]
+    assert kinds.count("Scan") == scans
+    assert ("Gelu" in kinds) == (not scans)
 
 
 def test_a_convolutional_model_without_ranges_runs_in_floating_point():
