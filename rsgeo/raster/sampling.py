@@ -11,7 +11,7 @@ from rasterio.windows import Window
 from rsgeo.arrays import Array
 from rsgeo.raster.bands import Bands
 from rsgeo.raster.land import as_cells
-from rsgeo.raster.stretch import DARK_LEVEL
+from rsgeo.raster.stretch import BRIGHT_LEVEL, DARK_LEVEL
 from rsgeo.raster.validity import (
     Collar,
     Validity,
@@ -28,7 +28,7 @@ _PATCHES_ACROSS = 8
 _THUMBNAIL = _PATCH * _PATCHES_ACROSS
 _ENOUGH_PIXELS = 50_000
 _RIM = 8
-_HAZE_PATCHES_ACROSS, _DARK_SHARE = 5, 0.02
+_EXPOSURE_PATCHES_ACROSS, _EXTREME_SHARE = 5, 0.02
 _HEIGHT_UNITS = ("m", "metre", "meter", "metres", "meters", "ft", "foot", "feet", "us survey foot")
 _SMOOTH_SHARE = 0.005
 
@@ -55,19 +55,22 @@ def stretch_sample(
     dataset: DatasetReader, bands: Bands, validity: Validity, is_coarse: bool
 ) -> Array | None:
     """None for a picture that is to be used as it is."""
-    if needs_stretch(dataset, bands, is_coarse) or _may_be_hazy(dataset, bands, validity):
+    if needs_stretch(dataset, bands, is_coarse) or _lacks_extremes(dataset, bands, validity):
         return _sample(dataset, bands, validity)
     return None
 
 
-def _may_be_hazy(dataset: DatasetReader, bands: Bands, validity: Validity) -> bool:
-    """The first shadow settles it, so little is read of a clear picture."""
+def _lacks_extremes(dataset: DatasetReader, bands: Bands, validity: Validity) -> bool:
+    """The first shadow and the first highlight settle it, so little is read of a good picture."""
     if bands.palette is not None:
         return False
-    for window in _spread(dataset, size=_PATCH, across=_HAZE_PATCHES_ACROSS):
+    has_dark = has_bright = False
+    for window in _spread(dataset, size=_PATCH, across=_EXPOSURE_PATCHES_ACROSS):
         values = dataset.read(bands.indexes, window=window)
         valid = read_valid(dataset, bands, validity, window, values)
-        if (valid & (values.min(axis=0) < DARK_LEVEL)).mean() > _DARK_SHARE:
+        has_dark |= (valid & (values.min(axis=0) < DARK_LEVEL)).mean() > _EXTREME_SHARE
+        has_bright |= (valid & (values.max(axis=0) > BRIGHT_LEVEL)).mean() > _EXTREME_SHARE
+        if has_dark and has_bright:
             return False
     return True
 

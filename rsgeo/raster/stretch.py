@@ -18,10 +18,12 @@ _MIN_COUNTS, _MAX_COUNTS = 15, 128
 _BLUE_HAZE = 1.2
 _SIGNED_BLACKS = (-128.0, -32768.0)
 DARK_LEVEL = 70  # a clear 8-bit picture has darker pixels than this
-_DARKEST_PERCENT = 0.1
-# The veil sets in by degrees, so that two pictures that are much alike stay so.
+BRIGHT_LEVEL = 136  # and a well-exposed one has brighter pixels than this
+_EXTREME_PERCENT = 0.1
+# Each correction sets in by degrees, so that two pictures that are much alike stay so.
 _VEIL_BY_DARKEST = ((DARK_LEVEL, 100, 180), (0, 80, 160))
-_MIN_HAZY_RANGE = 40  # bare sand and calm water are pale too, but have less
+_GAIN_BY_BRIGHTEST = ((70, 100, 128, BRIGHT_LEVEL), (3, 2, 1.7, 1))
+_MIN_RANGE = 40  # bare sand is pale and calm water is dark, but they have less
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ def fit_stretch(cells: Array, is_coarse: bool = False) -> Stretch:
         return Stretch()
     if sample.min() >= 0 and sample.max() <= 255 and not (sample % 1).any():
         if not (is_coarse and _are_raw_counts(sample)):
-            return _without_haze(Stretch(), cells)
+            return _well_exposed(Stretch(), cells)
     elif widened := _widened_bytes(sample):
-        return _without_haze(widened, cells)
+        return _well_exposed(widened, cells)
     black, white = np.percentile(sample, _PERCENTILES, axis=1)
     black = np.minimum(black, white - np.abs(white) * (1 - _MAX_BLACK_SHARE))
     white = np.where(white > black, white, black + 1)
@@ -66,14 +68,18 @@ def fit_stretch(cells: Array, is_coarse: bool = False) -> Stretch:
     return Stretch(tuple(black.tolist()), tuple(white.tolist()), max(float(gamma), _MIN_GAMMA))
 
 
-def _without_haze(stretch: Stretch, cells: Array) -> Stretch:
-    """Dark-object subtraction: if not even shadows and water are dark, a veil lies over all."""
+def _well_exposed(stretch: Stretch, cells: Array) -> Stretch:
+    """If not even shadows are dark, haze lies over all. If nothing is bright, light was short."""
     picture = stretch.apply(cells)[:, np.isfinite(cells[0])]
-    darkest = np.percentile(picture.min(axis=0), _DARKEST_PERCENT)
-    is_flat = np.ptp(np.percentile(picture.mean(axis=0), _PERCENTILES)) < _MIN_HAZY_RANGE
-    veil = 0 if is_flat else round(np.interp(darkest, *_VEIL_BY_DARKEST))
+    if np.ptp(np.percentile(picture.mean(axis=0), _PERCENTILES)) < _MIN_RANGE:
+        return stretch
+    darkest = np.percentile(picture.min(axis=0), _EXTREME_PERCENT)
+    brightest = np.percentile(picture.max(axis=0), 100 - _EXTREME_PERCENT)
+    veil = round(np.interp(darkest, *_VEIL_BY_DARKEST))
+    full = round(veil + (255 - veil) / np.interp(brightest, *_GAIN_BY_BRIGHTEST))
     (black,), (white,) = stretch.black, stretch.white
-    return Stretch((black + (white - black) * veil / 255,), (white,))
+    level = (white - black) / 255
+    return Stretch((black + level * veil,), (white - level * (255 - full),))
 
 
 def _are_raw_counts(sample: Array) -> bool:

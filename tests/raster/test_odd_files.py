@@ -224,5 +224,6 @@ def test_a_coarse_satellites_raw_bytes_are_stretched_and_a_finished_picture_is_n
     for imagery in (landsat, cut_into_tiles(landsat, "tiles", 240)):
         shown = read(imagery, 30).rgb
         assert np.ptp(np.percentile(shown, (1, 99), axis=(1, 2)), axis=0).min() > 120
-    finished, hazy = write_raster("a.tif", TOWN, gsd=30), write_raster("b.tif", raw, gsd=1)
-    assert open_imagery(finished).stretch == open_imagery(hazy).stretch == Stretch()
+    finished, dull = write_raster("a.tif", TOWN, gsd=30), write_raster("b.tif", raw, gsd=1)
+    assert open_imagery(finished).stretch == Stretch()
+    assert open_imagery(dull).stretch.black == (0,)  # one for all bands, so its colours stay

@@ -107,9 +107,24 @@ def test_haze_stays_if_asked_for_or_if_a_part_is_clear():
     assert (read(write_raster("b.tif", partly)).rgb == partly).all()
 
 
-def test_pale_sand_is_not_taken_for_haze():
-    sand = np.random.default_rng(0).normal(190, 5, (3, 80, 80)).astype(np.uint8)
-    assert (read(write_raster("a.tif", sand)).rgb == sand).all()
+@pytest.mark.parametrize("level", [190, 40], ids=["pale sand", "dark water"])
+def test_flat_ground_is_not_taken_for_haze_or_poor_light(level):
+    flat = np.random.default_rng(0).normal(level, 5, (3, 80, 80)).astype(np.uint8)
+    assert (read(write_raster("a.tif", flat)).rgb == flat).all()
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.uint8, 1), (np.uint16, 257)])
+def test_an_underexposed_picture_is_brightened(dtype, scale):
+    clear = town_pixels()
+    found = read(write_raster("a.tif", (clear // 2).astype(dtype) * scale)).rgb
+    assert found.mean() == pytest.approx(clear.mean(), rel=0.16)
+
+
+def test_darkness_stays_if_asked_for_or_if_a_part_is_bright():
+    dark = PICTURE // 2
+    assert (read(write_raster("a.tif", dark), stretch=[0, 255]).rgb == dark).all()
+    partly = np.where(LEFT, PICTURE, dark)
+    assert (read(write_raster("b.tif", partly)).rgb == partly).all()
 
 
 def test_an_elevation_model_is_refused_unless_its_band_is_named():
