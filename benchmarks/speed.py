@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import peers
@@ -24,6 +25,8 @@ MODELS = {  # the command, the imagery and the pixel size at which it needs no r
     "vehicles-fast": (["count"], ROOFS, 0.25),
     "scenes-fast": (["classify"], STREETS, CELL_GSD),
     "trees-fast": (["count"], STREETS, 0.5),
+    "buildings-fast": (["buildings"], STREETS, 0.4),
+    "cover-fast": (["cover"], STREETS, 0.5),
     "roads-best": (["roads"], STREETS, 1.0),
     "buildings-best": (["buildings"], STREETS, 0.4),
     "cover-best": (["cover"], STREETS, 0.5),
@@ -31,7 +34,8 @@ MODELS = {  # the command, the imagery and the pixel size at which it needs no r
     "count-swincounter": (["count"], ROOFS, 0.3),
     "scenes-stmsf": (["classify"], STREETS, CELL_GSD),
 }
-FAST, LARGE = list(MODELS)[:4], list(MODELS)[4:]
+FAST, LARGE = list(MODELS)[:6], list(MODELS)[6:]
+AGAINST_THE_U_NET = ("roads-fast", "buildings-fast", "cover-fast", "roads-best")
 TRAINING_STEPS = 80
 OPEN_ARRAY = "rioxarray.open_rasterio(sys.argv[1], chunks=1024)"
 
@@ -64,17 +68,17 @@ class Bench:
     def geodeep(self):
         if not self.geodeep_program:
             return print("GeoDeep was not found. Name it with --geodeep.")
-        ours, path = self.whole("roads-fast", self.side)[0], self.folder / "peer.onnx"
-        for title, write, *arguments in (
-            ("a ResNet-34 U-Net", peers.write_usual_model),
-            ("roads-fast", peers.write_same_model, "roads-fast"),
+        path, raster = self.folder / "peer.onnx", self.raster("roads-fast", self.side)
+        for title, write, models in (
+            ("a ResNet-34 U-Net", peers.write_usual_model, AGAINST_THE_U_NET),
+            ("the same network", partial(peers.write_same_model, name="roads-fast"), FAST[:1]),
         ):
-            apart(write, path, *arguments)
-            words = [self.raster("roads-fast", self.side), path, "-q", "-o", f"{path}.geojson"]
-            theirs = timed(self.geodeep_program, *words)[0]
-            print(f"GeoDeep with {title}: {theirs:.1f} s, {theirs / ours:.1f} times {ours:.1f} s")
-        best = self.whole("roads-best", self.side)
-        print("roads-best: {:.1f} s, {:.0f} MiB".format(*best))
+            apart(write, path)
+            theirs = timed(self.geodeep_program, raster, path, "-q", "-o", f"{path}.geojson")[0]
+            print(f"GeoDeep with {title}: {theirs:.1f} s")
+            for model in models:
+                ours, peak = self.whole(model, self.side)
+                print(f"  {model}: {ours:.1f} s, {peak:.0f} MiB, {theirs / ours:.1f} times as fast")
         return None
 
     def bare(self):

@@ -48,10 +48,10 @@ def find_buildings(job: Job, threshold: float, hooks: Hooks | None = None) -> Bu
     pixel_m, by_block = job.grid.gsd * job.card.stride, SpillFile()
 
     def spill(box: Box, piece: Piece) -> None:
-        by_block.add(box, piece.pop("whole").tobytes())
+        Outlines.taken_from(piece, "whole").spill(by_block, box)
 
     pieces = job.run(partial(_decode, threshold), _HALO * pixel_m, hooks or Hooks(), spill)
-    cut = Outlines.concatenated(Outlines.decoded(piece.pop("cut").tobytes()) for piece in pieces)
+    cut = Outlines.concatenated(Outlines.taken_from(piece, "cut") for piece in pieces)
     across_blocks = Outlines(*joined(cut.polygons, cut.scores))
     across_blocks = across_blocks.where(across_blocks.scores >= least_score(threshold))
     del cut
@@ -64,7 +64,7 @@ def find_buildings(job: Job, threshold: float, hooks: Hooks | None = None) -> Bu
         polygons = without_overlaps(found.polygons, _CLEARANCE_M / pixel_m, settled)
         settled = np.append(settled, polygons)
         found = _on_imagery(Outlines(polygons, found.scores), job)
-        store.add(strip, found.encoded().tobytes())
+        found.spill(store, strip)
         count, area_m2 = count + len(found), area_m2 + shapely.area(found.polygons).sum()
     return Buildings(job, store, count, float(area_m2), coverage_of(pieces))
 
@@ -78,7 +78,7 @@ def _strips(by_block: SpillFile, others: Outlines, job: Job) -> Iterator[tuple[B
             strip = Box(top, extent.left, row_top, extent.right)
             yield strip, Outlines.concatenated([*held, others.where(starts_here)])
             top, held, others = row_top, [], others.where(~starts_here)
-        held += (Outlines.decoded(by_block.content(box)) for box in boxes)
+        held += (Outlines.spilled(by_block, box) for box in boxes)
     yield Box(top, extent.left, extent.bottom, extent.right), Outlines.concatenated([*held, others])
 
 
@@ -113,10 +113,9 @@ def _decode(threshold: float, block: Block) -> Piece:
         elif starts_here and found.score >= least_score(threshold):
             whole.append(Traced(rings, found.score))
     polygons = squared([each.rings for each in whole])
-    return {
-        "whole": Outlines(polygons, np.array([each.score for each in whole])).encoded(),
-        "cut": Outlines(np.array(parts, object), np.array(part_scores)).encoded(),
-    }
+    finished = Outlines(polygons, np.array([each.score for each in whole]))
+    cut = Outlines(np.array(parts, object), np.array(part_scores))
+    return finished.columns("whole") | cut.columns("cut")
 
 
 def _pieces_on(core: Box, building: shapely.Polygon) -> list[shapely.Geometry]:

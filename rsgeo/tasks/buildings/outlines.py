@@ -7,8 +7,9 @@ import numpy as np
 import shapely
 
 from rsgeo.arrays import Array
-from rsgeo.engine.blocks import piece_from_bytes, piece_to_bytes
+from rsgeo.engine.blocks import Piece, piece_from_bytes, piece_to_bytes
 from rsgeo.engine.spill_file import SpillFile
+from rsgeo.raster.box import Box
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,21 @@ class Outlines:
     def where(self, chosen: Array) -> "Outlines":
         return Outlines(self.polygons[chosen], self.scores[chosen])
 
-    def encoded(self) -> Array:
+    def columns(self, name: str = "outline") -> Piece:
         shapes = np.frombuffer(shapely.GeometryCollection(list(self.polygons)).wkb, np.uint8)
-        return np.frombuffer(piece_to_bytes({"shapes": shapes, "scores": self.scores}), np.uint8)
+        return {f"{name}_shapes": shapes, f"{name}_scores": self.scores}
 
     @staticmethod
-    def decoded(content: bytes) -> "Outlines":
-        arrays = piece_from_bytes(content)
-        polygons = shapely.get_parts(shapely.from_wkb(arrays["shapes"].tobytes()))
-        return Outlines(polygons, arrays["scores"])
+    def taken_from(piece: Piece, name: str = "outline") -> "Outlines":
+        shapes = shapely.from_wkb(piece.pop(f"{name}_shapes").tobytes())
+        return Outlines(shapely.get_parts(shapes), piece.pop(f"{name}_scores"))
+
+    def spill(self, store: SpillFile, box: Box) -> None:
+        store.add(box, piece_to_bytes(self.columns()))
+
+    @staticmethod
+    def spilled(store: SpillFile, box: Box) -> "Outlines":
+        return Outlines.taken_from(piece_from_bytes(store.content(box)))
 
     @staticmethod
     def concatenated(parts: Iterable["Outlines"]) -> "Outlines":
@@ -40,4 +47,4 @@ class Outlines:
 
 
 def stored_outlines(store: SpillFile) -> Iterator[Outlines]:
-    return (Outlines.decoded(store.content(box)) for box in store.boxes)
+    return (Outlines.spilled(store, box) for box in store.boxes)

@@ -19,16 +19,11 @@ class Choice:
 def choose_models(model: str | None, asked: Sequence[str]) -> list[Choice]:
     """The models that count the classes asked for, or all their classes if none was."""
     models = SPEC.load_models(model)
-    known: dict[str, Model] = {}
-    for each in models:
-        known |= {name: each for name in each.card.classes if name not in known}
-    wanted = [class_name(name) for name in asked] or list(known)
+    known = [name for each in models for name in each.card.classes]
+    wanted = [class_name(name) for name in asked] or known
     if unknown := [name for name in wanted if name not in known]:
         raise ModelError(f"There is no class {unknown[0]!r}. The classes are: {', '.join(known)}.")
-    choices = (
-        Choice(m, [name for name in m.card.classes if name in wanted and known[name] is m])
-        for m in models
-    )
+    choices = (Choice(m, [name for name in m.card.classes if name in wanted]) for m in models)
     return [choice for choice in choices if choice.classes]
 
 
