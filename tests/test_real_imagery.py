@@ -79,6 +79,13 @@ def test_land_cover_at_model_labelled_points(real_data):
     assert len(are_right) > 45 and np.mean(are_right) > 0.64
 
 
+def test_the_rim_of_the_imagery_is_not_water(real_data):
+    cover = map_cover(real_data / "rasters/manila_jpeg_3395.tif")
+    rim = cover.union_all().boundary.buffer(1)
+    wet = cover[cover["class"] == "water"].intersection(rim).area.sum()
+    assert wet < 0.1 * cover.intersection(rim).area.sum()
+
+
 def test_closed_canopy_is_mentioned_in_woods_and_not_in_a_suburb(real_data, caplog):
     suburb = count_objects(real_data / "rasters/naip_riverside_rgbn.tif", classes="tree")
     assert suburb.attrs["closed_canopy"] == 0 and "closed canopy" not in caplog.text

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from rsgeo.arrays import Array
+from rsgeo.engine.fill import mirrored_into_gaps
 from rsgeo.engine.runtime import OnDevice, Runtime
 from rsgeo.engine.windows import Lattice, blend_weights
 from rsgeo.errors import ModelError
@@ -104,6 +105,8 @@ class Field:
             if pixels.valid.any():
                 seen = self._around_imagery(window, pixels.valid)
                 rgb, shown = pixels.rgb[:, *seen.within(window)], pixels.valid[seen.within(window)]
+                if self._card.mirrors_into_gaps and not shown.all():
+                    rgb = mirrored_into_gaps(rgb, shown)
                 by_shape[seen.shape].append((window, seen, rgb, shown))
         return {
             window: self._patch(seen, output, shown)

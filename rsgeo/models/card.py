@@ -23,6 +23,7 @@ class Card:
     stride: int  # input pixels per output pixel
     thresholds: dict[str, float]  # per class
     class_settings: dict[str, dict[str, float]] = field(default_factory=dict)  # the task's own
+    mirrors_into_gaps: bool = False  # or else the network sees black where there is no imagery
     # Normalisation of RGB in 0..1, applied inside the network.
     mean: list[float] = field(default_factory=lambda: [0.485, 0.456, 0.406])
     std: list[float] = field(default_factory=lambda: [0.229, 0.224, 0.225])

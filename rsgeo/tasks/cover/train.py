@@ -22,6 +22,7 @@ _CARD_FIELDS = {
     "gsd_range": [_FINEST, 1.2],
     "overlap": 64,
     "stride": 2,
+    "mirrors_into_gaps": True,  # black would be taken for water, and so would the ground beside it
     "thresholds": dict.fromkeys(CLASSES, 0.0),
 }
 _LAYOUTS: dict[str, dict[str, Any]] = {
