@@ -13,7 +13,7 @@ from rsgeo.data.pack import CORE, FOREGROUND, IGNORED, MERGED, UNLABELLED, Chip
 from rsgeo.engine.field import Patch
 from rsgeo.tasks.buildings.scores import OutlineScores, score_outlines
 from rsgeo.tasks.buildings.square import squared
-from rsgeo.tasks.buildings.trace import MIN_PIXELS, largest_outline, least_score, trace_buildings
+from rsgeo.tasks.buildings.trace import MIN_PIXELS, largest_outlines, least_score, trace_buildings
 from rsgeo.vector.rings import polygons_of
 
 _STEP, _LOWEST, _HIGHEST = 0.05, 0.2, 0.7
@@ -80,10 +80,11 @@ def true_outlines(codes: Array, min_pixels: float) -> tuple[Array, Array, Array]
     is_core = (codes == CORE) | (codes == MERGED)
     markers = cv2.connectedComponents(is_core.view(np.uint8))[1]
     numbers = watershed(np.zeros(codes.shape, np.uint8), markers, 2, mask=codes >= FOREGROUND)
-    polygons, kinds = [], []
-    for number, (rows, columns) in enumerate(find_objects(numbers), 1):
-        is_own = numbers[rows, columns] == number
-        if is_own.sum() >= min_pixels and (rings := largest_outline(np.pad(is_own, 1) * 1.0, 0.5)):
+    boxes, polygons, kinds = find_objects(numbers), [], []
+    masks = [numbers[box] == number for number, box in enumerate(boxes, 1)]
+    outlines = largest_outlines([np.pad(mask, 1) for mask in masks], 0.5)
+    for (rows, columns), is_own, rings in zip(boxes, masks, outlines, strict=True):
+        if rings and is_own.sum() >= min_pixels:
             corner = np.array([columns.start, rows.start]) - 1
             polygons.append([ring + corner for ring in rings])
             kinds.append(np.isin((IGNORED, MERGED), codes[rows, columns][is_own]))
