@@ -36,6 +36,7 @@ class Backbone:
     credit: str
     learning_rate: float  # as a share of the decoder's
     is_normalised: bool  # whether its stages end in a normalisation
+    pretrained_damping: float = 1.0  # of that rate, in a run that starts from ImageNet's weights
 
 
 def mobilenet(pretrained: bool) -> Backbone:
@@ -46,7 +47,8 @@ def mobilenet(pretrained: bool) -> Backbone:
         if isinstance(layer, nn.Conv2d) and layer.groups > 1:
             layer.__class__ = _Depthwise
     stem = nn.Sequential(network.conv_stem, network.bn1)
-    return Backbone(stem, network.blocks[:4], (32, 64, 96, 128), MOBILENET_CREDIT, 1.0, True)
+    # Its pretrained weights are so small that the decoder's rate would soon wipe them out.
+    return Backbone(stem, network.blocks[:4], (32, 64, 96, 128), MOBILENET_CREDIT, 1.0, True, 0.1)
 
 
 def convnext(pretrained: bool) -> Backbone:

@@ -68,6 +68,7 @@ class Pyramid(Body):
         source = BACKBONES[backbone](pretrained)
         self.credits = (source.credit, DINO_CREDIT) if dino else (source.credit,)
         self.backbone_rate = source.learning_rate
+        self.pretrained_damping = source.pretrained_damping
         self.stem = source.stem
         self.stages = nn.ModuleList(source.stages[: len(widths)])
         if backbone == "convnext":  # the gradients of its depthwise layers are most of a step

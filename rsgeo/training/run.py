@@ -123,6 +123,8 @@ def _start(run: Run, checkpoint: Path) -> TrainingState:
     is_spared = run.device == "cpu" and (run.parent or run.pretrained)
     for name in network.body.frozen_on_cpu if is_spared else ():
         network.body.get_submodule(name).requires_grad_(False)
+    if run.pretrained and not run.parent:
+        network.body.backbone_rate *= network.body.pretrained_damping
     state = TrainingState(network, run.objective, run.device)
     if checkpoint.exists():
         state.restore(checkpoint)

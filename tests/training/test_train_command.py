@@ -13,7 +13,8 @@ pytest.importorskip("torch")
 from rsgeo.data.pack import Pack
 from rsgeo.models.catalogue import load_model
 from rsgeo.models.file import write_model
-from rsgeo.training import loop
+from rsgeo.nets.factory import Network
+from rsgeo.training import loop, run
 from tests.support import (
     EXAMPLES,
     TOWN,
@@ -71,6 +72,24 @@ def test_a_model_learns_from_image_and_mask_folders_and_never_reads_test():
     for name, key in (("line F1", "line_f1"), ("APLS", "apls")):
         assert result["scores"]["data"][name] == pytest.approx(scores["data val"][key], abs=0.05)
     assert sorted(path.name for path in Path().iterdir()) == ["data", "my.curve.png", "my.onnx"]
+
+
+@pytest.mark.parametrize(("start", "rates"), [([], {0.1, 1}), (["--model", "fast"], {1})])
+def test_only_freshly_pretrained_layers_of_a_compact_network_learn_slowly(
+    monkeypatch, start, rates
+):
+    found = set()
+
+    def note_rates(state, *_):
+        found.update(group["rate"] for group in state.optimizer.param_groups)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(run, "_initial_network", lambda planned: Network(planned.card))
+    monkeypatch.setattr(run, "check_against_start", lambda *_: [])
+    monkeypatch.setattr(run, "validate", lambda *_: None)
+    monkeypatch.setattr(run, "fit", note_rates)
+    rsgeo("train", "roads", TOWN, *STREETS, *start, *QUICK, "-o", "my.onnx", expect=1)
+    assert found == rates
 
 
 def test_an_interrupted_run_carries_on_to_the_same_weights(monkeypatch):
