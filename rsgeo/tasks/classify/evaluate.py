@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
 import shapely
 
+from rsgeo.arrays import Array
 from rsgeo.data.class_fields import NO_CLASS, read_objects
 from rsgeo.data.classes import Renamer, class_key
 from rsgeo.data.examples import choose_split
@@ -20,7 +22,7 @@ from rsgeo.models.card import Card
 from rsgeo.output.plots import draw_confusion
 from rsgeo.progress import Progress
 from rsgeo.raster.box import Pixels
-from rsgeo.tasks.classify.labels import Scene, SceneLabels, draw_fraction
+from rsgeo.tasks.classify.labels import ONLY_PLACE, Scene, SceneLabels, draw_fraction
 from rsgeo.tasks.classify.legend import Legend, read_legend
 from rsgeo.tasks.classify.pictures import picture_logits
 from rsgeo.tasks.classify.scores import SceneScores
@@ -68,15 +70,20 @@ class SceneEvaluator(Evaluator[SceneEvalOptions]):
                 f"Chips have no place on a map. {option('errors')} needs polygons on a raster."
             )
         with self.meter("scenes", threads.name) as progress:
-            scores, scored, unknown = _score_scenes(labels, scenes, card, legend, threads, progress)
+            logits, scored, unknown = _classify(labels, scenes, card, legend, threads, progress)
+        scores = _scene_scores(logits, scored, legend)
         if options.errors:
             self._map_errors(labels, scored, scores)
         facts = {"model": card.name, "device": threads.name}
         if unknown:
             facts["unscored"] = f"{', '.join(unknown)}, which the model lacks"
-        return _scores(
-            f"{self.data[0].resolve().stem} {scenes[0].split or ''}".strip(), scores, facts
-        )
+        figures, places = {}, np.array([scene.place for scene in scored])
+        for place in dict.fromkeys(places.tolist()):
+            is_here = places == place
+            name = self.data[0].resolve().stem if place == ONLY_PLACE else place
+            own = _scene_scores(logits[is_here], list(compress(scored, is_here)), legend)
+            figures[f"{name} {scenes[0].split or ''}".strip()] = own.figures()
+        return _scores(figures, scores, facts)
 
     def _map_errors(self, labels: SceneLabels, scenes: list[Scene], scores: SceneScores) -> None:
         names = np.array(scores.names, object)
@@ -114,12 +121,15 @@ class SceneEvaluator(Evaluator[SceneEvalOptions]):
         truths, answered = coded
         errors.add_classes(squares[cell], np.array(said), np.array(true), truths == answered)
         scores = SceneScores(list(names.values()), truths, answered, {})
-        return _scores(predicted.name, scores, {})
+        return _scores({predicted.name: scores.figures()}, scores, {})
 
 
-def _scores(title: str, scores: SceneScores, facts: dict[str, str]) -> Scores:
+def _scores(
+    figures: dict[str, dict[str, float]], scores: SceneScores, facts: dict[str, str]
+) -> Scores:
+    """`figures` are of each place, and `scores` of them all."""
     draw = partial(draw_confusion, scores.confusion.counts, scores.names)
-    return Scores({title: scores.figures()}, facts, scores.per_class(), draw)
+    return Scores(figures, facts, scores.per_class(), draw)
 
 
 def not_drawn(
@@ -131,17 +141,17 @@ def not_drawn(
     return rest if split else [replace(scene, split="test") for scene in rest]
 
 
-def _score_scenes(
+def _classify(
     labels: SceneLabels,
     scenes: Sequence[Scene],
     card: Card,
     legend: Legend,
     threads: Threads,
     progress: Progress,
-) -> tuple[SceneScores, list[Scene], list[str]]:
-    """The scores, the scenes behind them, and the classes that the model lacks."""
-    numbers = {class_key(name): number for number, name in enumerate(legend.labels)}
-    unknown = sorted({scene.name for scene in scenes if class_key(scene.name) not in numbers})
+) -> tuple[Array, list[Scene], list[str]]:
+    """The logits, the scenes behind them, and the classes that the model lacks."""
+    keys = set(map(class_key, legend.labels))
+    unknown = sorted({scene.name for scene in scenes if class_key(scene.name) not in keys})
     known, scored = [scene for scene in scenes if scene.name not in unknown], []
 
     def pictures() -> Iterator[Pixels]:
@@ -157,10 +167,15 @@ def _score_scenes(
             f"{', '.join(legend.labels)}. Map one to the other with "
             f"{option('rename', {'OLD': 'NEW'})}."
         )
-    ranks, truth = legend.rank(logits), np.array([numbers[class_key(s.name)] for s in scored])
+    return logits, scored, unknown
+
+
+def _scene_scores(logits: Array, scenes: Sequence[Scene], legend: Legend) -> SceneScores:
+    numbers = {class_key(name): number for number, name in enumerate(legend.labels)}
+    ranks, truth = legend.rank(logits), np.array([numbers[class_key(s.name)] for s in scenes])
     best = ranks["best"][:, 0]
     extras = {
         "land_use_accuracy": float(np.mean(ranks["group"] == legend.group_of[truth])),
         "calibration_error": calibration_error(ranks["scores"][:, 0], best == truth),
     }
-    return SceneScores(legend.labels, truth, best, extras), scored, unknown
+    return SceneScores(legend.labels, truth, best, extras)

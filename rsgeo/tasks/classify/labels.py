@@ -29,6 +29,7 @@ from rsgeo.tasks.classify.label_polygons import cell_for, labelled_cells, read_p
 
 log = logging.getLogger(__name__)
 
+ONLY_PLACE = "scenes"  # when the data is not several sets
 _MEASURED_CHIPS = 15
 
 
@@ -39,7 +40,7 @@ class Scene:
     split: str | None
     box: Box | None = None  # a cell of the raster; without it, the whole image
     polygon: int = 0  # cells of one polygon are alike
-    place: str = "scenes"
+    place: str = ONLY_PLACE
 
 
 class SceneLabels:

@@ -55,6 +55,16 @@ def test_fine_tuning_learns_new_classes_from_folders_and_never_reads_test():
     assert "--rename" in refusal("eval", "classify", "others")
 
 
+def test_eval_scores_each_data_set_apart():
+    for root, count in (("north", 2), ("south", 3)):
+        class_folders(root, count)
+    names = ["--rename", "Stripes=runway", "--rename", "dots=forest"]
+    together = rsgeo_json("eval", "classify", "north", "south", *names, "--plot", "a.png")["scores"]
+    assert {place: each["scenes"] for place, each in together.items()} == {"north": 4, "south": 6}
+    alone = rsgeo_json("eval", "classify", "south", *names, "--plot", "b.png")["scores"]
+    assert alone["south"] == pytest.approx(together["south"])
+
+
 def test_polygons_on_a_raster_teach_a_model_whose_cell_fits_them():
     random = np.random.default_rng(0)
     names = ["Stripes", "dots"] * 6
