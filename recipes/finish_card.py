@@ -57,6 +57,7 @@ def main(path: Path, arguments: list[str]) -> None:
         terms=entry["terms"],
         non_commercial=entry["non_commercial"],
         scores=scores,
+        gsd_range=entry.get("gsd_range", model.card.gsd_range),
     )
     write_model(model.graph(), card, path)
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import rasterio
 
-from rsgeo import classify_scenes, count_objects, extract_roads, map_cover
+from rsgeo import classify_scenes, count_objects, extract_roads, map_cover, run
 from rsgeo.metrics.points import point_overlap
 from tests.support import ROOT, rsgeo_json
 
@@ -66,17 +66,24 @@ def test_outlines_in_an_unseen_place(real_data, model, f1, iou):
     assert scores["polygon_f1"] > f1 and scores["pixel_iou"] > iou
 
 
-def test_land_cover_at_model_labelled_points(real_data):
+@pytest.mark.parametrize(("model", "least"), [("best", 0.76), ("fast", 0.66)])
+def test_land_cover_at_model_labelled_points(real_data, model, least):
     table = pd.read_csv(ROOT / "recipes/cover/points.csv")
     are_right = []
     for name, rows in table[
         table.raster.str.startswith(("naip_riv", "naip_long", "vegas"))
     ].groupby("raster"):
-        cover = map_cover(real_data / "rasters" / name)
+        cover = map_cover(real_data / "rasters" / name, model=model)
         places = geopandas.points_from_xy(rows.longitude, rows.latitude, crs=4326)
         joined = geopandas.GeoDataFrame(rows, geometry=places).to_crs(cover.crs).sjoin(cover)
         are_right += (joined.class_left == joined.class_right).tolist()
-    assert len(are_right) > 45 and np.mean(are_right) > 0.64
+    assert len(are_right) > 45 and np.mean(are_right) > least
+
+
+def test_open_sea_is_water_and_paddies_are_not(real_data):
+    for name, low, high in (("guadeloupe_sea_3857", 0.95, 1), ("bali_pix4d_rgba", 0, 0.02)):
+        shares = run("cover", real_data / f"rasters/{name}.tif").summary["shares"]
+        assert low <= shares["water"] <= high
 
 
 def test_the_rim_of_the_imagery_is_not_water(real_data):
@@ -111,3 +118,8 @@ def test_a_busy_car_park_has_many_cars_and_open_desert_few(real_data, model):
 def test_a_suburb_is_residential(real_data, model):
     cells = classify_scenes(real_data / "rasters/naip_riverside_rgbn.tif", model=model)
     assert cells.land_use[cells.covered.idxmax()] == "residential"
+
+
+def test_a_dense_town_that_no_model_trained_on_is_residential(real_data):
+    cells = classify_scenes(real_data / "buildings/openaerialmap/test/banepa_east_0.tif")
+    assert np.average(cells.land_use == "residential", weights=cells.covered) > 0.8

@@ -20,6 +20,12 @@ _PLACES = {
     "mumbai": ("Mumbai", True),
     "london": ("London, 22,760 trees", True),
     "drone_cars": ("A street from a drone, 982 cars", True),
+    "cells": ("365 cells under 200 m wide, model-labelled", True),
+    "wide_cells": ("128 wider cells, model-labelled", True),
+    "cells_at_10m": ("51 of those, coarsened to 10 m", True),
+    "cells_at_30m": ("31 of those, coarsened to 30 m", True),
+    "resisc45": ("RESISC45, 6,300 scenes", False),
+    "eurosat": ("EuroSAT, 897 scenes at 10 m", False),
     "massachusetts": ("Massachusetts, 10 images", False),
     "dubai": ("Dubai, 9 images", False),
     "tokyo": ("Tokyo, 9 images", False),
@@ -29,7 +35,12 @@ _PLACES = {
     "dota": ("DOTA, 194 images", False),
     "coarse_dota": ("DOTA at 0.5 m, as JPEG", False),
 }
-_FORMATS = {"accuracy": ".1%", "MAE over mean count": ".1%", "count's error": "+.0%"}
+_FORMATS = {
+    "accuracy": ".1%",
+    "land-use accuracy": ".1%",
+    "MAE over mean count": ".1%",
+    "count's error": "+.0%",
+}
 
 
 def with_tables(page: str) -> str:
@@ -57,5 +68,7 @@ def _title(split: str) -> str:
 
 
 def _cell(figures: dict[str, float], measures: str) -> str:
-    names = (name for name in measures.split(", ") if name in figures)
+    names = [name for name in measures.split(", ") if name in figures]
+    if not names:
+        return "Not measured"
     return " / ".join(format(figures[name], _FORMATS.get(name, ".3f")) for name in names)

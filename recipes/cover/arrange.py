@@ -14,6 +14,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 
+from recipes.buildings.arrange import unlabelled
 from recipes.count.arrange import merced
 from recipes.cover.patches import labelled_pictures
 from recipes.pictures import PIXEL_M, mumbai_scene, whole
@@ -205,9 +206,11 @@ PLACES = {
 def main(data, downloads, out):
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # it warns of GeoTIFF's tags
     for place, arrange in PLACES.items():
-        if not (out / place).exists():
+        if not (out / "labelled" / place).exists():
             print(place, flush=True)
-            arrange(data, downloads, out / place)
+            arrange(data, downloads, out / "labelled" / place)
+    if not (out / "unlabelled").exists():
+        unlabelled(data, downloads, out / "unlabelled")
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ SPEC = TaskSpec(
         LayerSpec("change", "Polygon", "Changes", returns="against"),
     ),
     zone_figures="each class's share",
-    tiers={"fast": ("cover-best",), "best": ("cover-best",)},
+    tiers={"fast": ("cover-fast",), "best": ("cover-best",)},
     default_tier="best",
     functions={"map_cover": "rsgeo.tasks.cover.functions"},
     predict=Command(

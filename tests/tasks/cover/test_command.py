@@ -23,7 +23,7 @@ def cover_model(tmp_path_factory):
     pytest.importorskip("torch")
     folder = tmp_path_factory.mktemp("cover")
     town_patches().to_file(labels := folder / "patches.gpkg")
-    words = ["--from-scratch", "--steps", 60, "--batch-size", 2, "--learning-rate", 0.005]
+    words = ["--from-scratch", "--steps", 90, "--batch-size", 2, "--learning-rate", 0.005]
     rsgeo("train", "cover", TOWN, "--labels", labels, *words, "-o", folder / "cover.onnx")
     return folder / "cover.onnx"
 
