@@ -13,7 +13,8 @@ def mirrored_into_gaps(rgb: Array, shown: Array) -> Array:
         is_empty.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     # OpenCV numbers the pixels with imagery from 1, row by row.
-    nearest = np.array(np.unravel_index(np.flatnonzero(shown)[numbers[is_empty] - 1], shown.shape))
+    places = np.flatnonzero(shown)[np.asarray(numbers[is_empty], int) - 1]
+    nearest = np.stack(np.divmod(places, shown.shape[1]))
     last = np.array(shown.shape)[:, None] - 1
     beyond = (2 * nearest - np.nonzero(is_empty)).clip(0, last)
     filled = rgb.copy()

@@ -52,7 +52,7 @@ def largest_outlines(planes: Sequence[Array], level: float) -> list[list[Array]]
 
     The planes' rims must lie below it.
     """
-    by_width, outlines = defaultdict(list), {}
+    by_width, outlines = defaultdict(list), dict[int, list[Array]]()
     for number, plane in enumerate(planes):
         by_width[plane.shape[1] // _WIDTH_STEP].append(number)
     for numbers in by_width.values():
